@@ -1,0 +1,27 @@
+"""The command line: a thin front on the public API."""
+
+import os
+import sys
+
+from capjax import console
+from capjax.cli.allocator import keep_freed_memory
+from capjax.cli.commands import app
+from capjax.errors import CapjaxError
+
+
+def main() -> None:
+    keep_freed_memory()
+    try:
+        app(prog_name="capjax")
+    except CapjaxError as error:
+        _fail(str(error))
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    console.note(f"error: {message}")
+    sys.exit(1)

@@ -1,0 +1,141 @@
+"""Loading YAML configs, with `extends` and overrides. Each config class lives beside what it configures."""
+
+import typing
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from capjax.errors import CapjaxError, explain, suggest
+from capjax.files import StrPath, check_format, read_text
+
+FORMAT = 1
+REQUIRED = "???"
+_MAX_CHARACTERS = 100_000
+
+
+class Config(BaseModel):
+    """A frozen group of settings that refuses unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key}; {suggest(str(key), cls._dotted_keys())}")
+        return values
+
+    @classmethod
+    def _dotted_keys(cls) -> Iterator[str]:
+        for name, field in cls.model_fields.items():
+            yield name
+            for kind in (field.annotation, *typing.get_args(field.annotation)):
+                if isinstance(kind, type) and issubclass(kind, Config):
+                    yield from (f"{name}.{key}" for key in kind._dotted_keys())
+
+
+C = TypeVar("C", bound=Config)
+
+
+def shipped() -> dict[str, Path]:
+    """The configs that come with capjax, by name."""
+    package = Path(__file__).parent
+    root = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.relative_to(root).with_suffix("").as_posix(): path for path in sorted(root.rglob("*.yaml"))}
+
+
+def load(kind: type[C], name: StrPath, overrides: Mapping[str, Any] | None = None) -> C:
+    """Reads a config file or a shipped config. The keys of `overrides` are dotted, as `train.steps`."""
+    return build(kind, _read(_find(str(name), Path()), ()), overrides, where=name)
+
+
+def build(kind: type[C], values: Any, overrides: Mapping[str, Any] | None = None, *, where: object) -> C:
+    for key, value in (overrides or {}).items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        values = _merge(values, value)
+    for key, value in flatten(values).items():
+        if value == REQUIRED:
+            raise CapjaxError(f"{where}: {key} has no default; give it with --set {key}=VALUE.")
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        reason = explain(error)
+        raise CapjaxError(f"{where}: {reason}{'' if reason.endswith(('.', '?')) else '.'}") from None
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """Parses `KEY=VALUE` arguments. Values are YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not (key.strip() and equals):
+            raise CapjaxError(f"--set {assignment}: write it as KEY=VALUE, such as train.steps=1000.")
+        overrides[key.strip()] = _parse(value, f"--set {key}")
+    return overrides
+
+
+def flatten(values: Any, prefix: str = "") -> dict[str, Any]:
+    """Nested mappings as one mapping with dotted keys."""
+    if not isinstance(values, dict):
+        return {prefix[:-1]: values}
+    return {k: v for key, value in values.items() for k, v in flatten(value, f"{prefix}{key}.").items()}
+
+
+def _find(name: str, folder: Path) -> Path:
+    if (folder / name).is_file():
+        return folder / name
+    known = shipped()
+    if name not in known:
+        raise CapjaxError(f"{name}: is neither a file nor a shipped config; {suggest(name, known)}")
+    return known[name]
+
+
+def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise CapjaxError(f"{path}: extends itself; break the cycle.")
+    values = _parse(read_text(path, _MAX_CHARACTERS), path)
+    if not isinstance(values, dict):
+        raise CapjaxError(f"{path}: should hold keys and values, such as 'extends: news/small'.")
+    check_format(path, values.pop("format", FORMAT), FORMAT)
+    if (parent := values.pop("extends", None)) is None:
+        return values
+    return _merge(_read(_find(str(parent), path.parent), (*children, path.resolve())), values)
+
+
+def _merge(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merge(base.get(key), value) for key, value in changes.items()}
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses repeated keys, of which YAML keeps the last in silence, and aliases, which can explode."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            mark = self.peek_event().start_mark
+            raise yaml.MarkedYAMLError(problem="aliases are not read, use extends", problem_mark=mark)
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: str, where: object) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise CapjaxError(f"{where}{line}: is not valid YAML ({error.problem}).") from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise CapjaxError(f"{where}: is not valid YAML ({str(error).splitlines()[0]}).") from None

@@ -1,0 +1,1 @@
+"""Which of a record's text a model sees."""

@@ -1,0 +1,49 @@
+"""Padding examples into batches of a few fixed shapes."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+Example = dict[str, np.ndarray]
+Batch = Mapping[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Buckets:
+    """The lengths, in rising order, that the first axis of some arrays is padded to."""
+
+    arrays: tuple[str, ...]
+    lengths: tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """Which arrays vary in length. Padding is zeros, so each group needs a mask among its arrays."""
+
+    groups: tuple[Buckets, ...]
+
+    def shape(self, example: Example) -> tuple[int, ...]:
+        """The smallest bucket of each group that holds the example. Examples batch well in this order."""
+        sizes = (len(example.get(group.arrays[0], ())) for group in self.groups)
+        return tuple(
+            next(length for length in group.lengths if length >= size)
+            for group, size in zip(self.groups, sizes, strict=True)
+        )
+
+    def collate(self, examples: Sequence[Example], rows: int) -> Batch:
+        """Stacks the examples over rows of zeros. The array `real` tells them apart."""
+        shape = np.max([self.shape(example) for example in examples], axis=0)
+        lengths = {name: n for group, n in zip(self.groups, shape, strict=True) for name in group.arrays}
+        batch = {"real": np.arange(rows) < len(examples)}
+        for name, first in examples[0].items():
+            padded = (lengths[name], *first.shape[1:]) if name in lengths else first.shape
+            batch[name] = np.zeros((rows, *padded), first.dtype)
+            for row, example in enumerate(examples):
+                batch[name][row, *map(slice, example[name].shape)] = example[name]
+        return batch
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple

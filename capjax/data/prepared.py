@@ -1,0 +1,122 @@
+"""Prepared data sets: TFDS folders of Records, made by the builders that packages register."""
+
+import bisect
+import importlib.metadata
+import itertools
+import json
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from capjax import console
+from capjax.errors import CapjaxError, suggest
+from capjax.files import StrPath, check_format
+from capjax.records import Record
+
+FORMAT = 1
+_NAME = re.compile(r"\w+(/[\w.-]+)?(:[\d.]+)?")
+
+
+def prepare(builder: str, source: StrPath, *, data_dir: StrPath | None = None, skip_bad: bool = False) -> str:
+    """Builds a TFDS data set from `source`, unless it is built already, and returns its name.
+
+    `data_dir` defaults to TFDS's own: `TFDS_DATA_DIR`, or else ~/tensorflow_datasets.
+    """
+    builders = importlib.metadata.entry_points(group="capjax.builders")
+    if builder not in builders.names:
+        raise CapjaxError(f"{builder}: there is no such builder; {suggest(builder, builders.names)}")
+    _import_tfds()
+    instance = builders[builder].load()(source=Path(source), data_dir=_folder(data_dir), skip_bad=skip_bad)
+    instance.prepare()
+    return f"{instance.name}/{instance.builder_config.name}:{instance.version}"
+
+
+def to_example(record: Record, image: bytes) -> dict[str, Any]:
+    """The stored form. `record` holds every field as JSON; the rest is there for other readers' ease."""
+    return {
+        "id": record.id,
+        "document_id": record.document_id or record.id,
+        "caption": next(iter(record.references), ""),
+        "image": image,
+        "record": record.replace(image=None).to_json(),
+        "origin": record.origin,
+    }
+
+
+def from_example(example: Mapping[str, Any]) -> Record:
+    record = Record.model_validate_json(example["record"]).replace(image=bytes(example["image"]) or None)
+    return record.with_origin(example["origin"].decode())
+
+
+class Records(Sequence[Record]):
+    """Random access to the records of several TFDS data sources, one after another."""
+
+    def __init__(self, sources: Sequence[Any]) -> None:
+        self._sources = sources
+        self._starts = [0, *itertools.accumulate(map(len, sources))]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, index: Any) -> Any:
+        if not 0 <= index < len(self):
+            raise IndexError(index)
+        part = bisect.bisect(self._starts, index) - 1
+        return from_example(self._sources[part][index - self._starts[part]])
+
+
+class DataSet:
+    """A prepared data set, by TFDS name. A records file or folder is prepared first."""
+
+    def __init__(self, data: StrPath, *, data_dir: StrPath | None = None, skip_bad: bool = False) -> None:
+        exists = Path(data).exists()
+        name = prepare("records", data, data_dir=data_dir, skip_bad=skip_bad) if exists else str(data)
+        self._builder = _import_tfds().builder_from_directory(_locate(name, _folder(data_dir)))
+        metadata_file = self._builder.data_path / "metadata.json"
+        metadata = json.loads(metadata_file.read_text()) if metadata_file.exists() else {}
+        if "digests" not in metadata:
+            raise CapjaxError(f"{data}: was not prepared by capjax; build it with `capjax prepare`.")
+        check_format(data, metadata["format"], FORMAT)
+        self.digests: dict[str, str] = metadata["digests"]
+        """Each split's identity, which depends on its content alone."""
+        if metadata["skipped"] and not exists:
+            console.warn(
+                f"{data} was prepared without {len(metadata['skipped']):,} bad records: see {metadata_file}"
+            )
+
+    def source(self, split: str) -> Any:
+        return self._builder.as_data_source(split)
+
+
+def join(data_sets: Sequence[DataSet], split: str) -> Records:
+    return Records([data.source(split) for data in data_sets if split in data.digests])
+
+
+def _locate(name: str, data_dir: Path) -> Path:
+    base, _, version = name.partition(":")
+    found = (
+        sorted((data_dir / base).glob(f"{version or '*.*.*'}/dataset_info.json"))
+        if _NAME.fullmatch(name)
+        else []
+    )
+    if not found:
+        raise CapjaxError(f"{name}: is not a file, a folder, or a data set in {data_dir}; check the name.")
+    return found[-1].parent
+
+
+def _folder(data_dir: StrPath | None) -> Path:
+    return (
+        Path(data_dir or os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser().absolute()
+    )
+
+
+def _import_tfds() -> ModuleType:
+    if sys.platform != "linux":
+        raise CapjaxError("preparing data and training need Linux; captioning and scoring work here.")
+    import tensorflow_datasets
+
+    return tensorflow_datasets

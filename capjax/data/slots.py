@@ -1,0 +1,86 @@
+"""A record's copy slots, and the text of ids that run over the vocabulary and those slots."""
+
+import codecs
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from capjax.data.tokenizer import UNKNOWN, Token, Tokenizer
+from capjax.records import Place, Span, TextField
+
+_WHITE_SPACE = re.compile(r"[\s\x00-\x1f]+")
+_WIDEST_GAP = 2
+
+
+class Slot(NamedTuple):
+    """A string that can be copied, and where the record has it."""
+
+    token: Token
+    field: TextField
+    item: int
+
+
+class Slots:
+    def __init__(self, tokenizer: Tokenizer, slots: Iterable[Slot]) -> None:
+        self._tokenizer = tokenizer
+        self._slots = list(slots)
+        self._novel: dict[str, int] = {}
+        self.ids = [
+            self._novel.setdefault(token.text, tokenizer.size + index) if token.id == UNKNOWN else token.id
+            for index, (token, _, _) in enumerate(self._slots)
+        ]
+        """Each slot's merged id: the vocabulary's for its string, else that of the first slot to hold it."""
+
+    def encode(self, text: str) -> list[int]:
+        """The one canonical segmentation: from the vocabulary, else from a slot, else byte by byte."""
+        ids = []
+        for token in self._tokenizer.split(text):
+            merged = self._novel.get(token.text) if token.id == UNKNOWN else token.id
+            ids += self._tokenizer.spell(token.text) if merged is None else [merged]
+        return ids
+
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        """What each id adds to the caption, with white space folded. Join them for the whole."""
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
+        size = self._tokenizer.size
+        pieces, space, started = [], "", False
+        for index in ids:
+            data = (
+                self._tokenizer.piece(index)
+                if index < size
+                else self._slots[index - size].token.text.encode()
+            )
+            text = _WHITE_SPACE.sub(" ", space + decoder.decode(data))
+            space = " " * text.endswith(" ")
+            pieces.append(text.rstrip() if started else text.strip())
+            started |= bool(pieces[-1])
+        return pieces
+
+    def spans(self, pieces: Sequence[str], copied_from: Sequence[int]) -> tuple[Span, ...]:
+        """Joins runs of pieces that were copied from one stretch of text. Generated pieces have slot -1."""
+        offsets = [0, *itertools.accumulate(map(len, pieces))]
+        runs: list[list[int]] = []
+        for step, slot in enumerate(copied_from):
+            if slot >= 0 and step and self._continues(copied_from[step - 1], slot):
+                runs[-1].append(step)
+            elif slot >= 0:
+                runs.append([step])
+
+        spans = []
+        for run in runs:
+            if written := [step for step in run if pieces[step]]:
+                first, last = written[0], written[-1]
+                head, tail = self._slots[copied_from[first]], self._slots[copied_from[last]]
+                source = Place(field=head.field, index=head.item, start=head.token.start, end=tail.token.end)
+                start = offsets[first] + pieces[first].startswith(" ")
+                spans.append(Span(start=start, end=offsets[last + 1], source=source))
+        return tuple(spans)
+
+    def _continues(self, previous: int, current: int) -> bool:
+        if previous < 0 or current != previous + 1:
+            return False
+        before, after = self._slots[previous], self._slots[current]
+        # Neighbouring slots can come from sentences that the record has far apart.
+        adjoins = before.token.start <= after.token.start <= before.token.end + _WIDEST_GAP
+        return adjoins and (before.field, before.item) == (after.field, after.item)

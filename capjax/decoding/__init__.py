@@ -1,0 +1,1 @@
+"""The one beam search, and running it over records."""

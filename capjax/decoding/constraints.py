@@ -1,0 +1,37 @@
+"""What a beam may not write next."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from capjax.decoding.config import DecodeConfig
+from capjax.models.contract import Symbols
+
+
+def constrain(
+    log_probs: Float[Array, "batch beams ids"],
+    written: Int[Array, "batch beams time"],
+    length: Int[Array, ""],
+    symbols: Symbols,
+    config: DecodeConfig,
+) -> Float[Array, "batch beams ids"]:
+    """Sets forbidden ids to minus infinity. The first `length` ids of `written` are real."""
+    ids = jnp.arange(log_probs.shape[-1])
+    too_soon = (ids == symbols.end) & (length < config.min_length)
+    log_probs = jnp.where(jnp.isin(ids, jnp.array(symbols.banned, int)) | too_soon, -jnp.inf, log_probs)
+    if 0 < config.no_repeat < written.shape[-1] + 1:
+        forbid = jax.vmap(
+            jax.vmap(lambda scores, beam: _forbid_repeats(scores, beam, length, config.no_repeat))
+        )
+        log_probs = forbid(log_probs, written)
+    return log_probs
+
+
+def _forbid_repeats(
+    log_probs: Float[Array, "ids"], written: Int[Array, "time"], length: Int[Array, ""], size: int
+) -> Float[Array, "ids"]:
+    starts = jnp.arange(len(written) - size + 1)
+    grams = written[starts[:, None] + jnp.arange(size)]
+    prefix = jax.lax.dynamic_slice_in_dim(written, jnp.maximum(length - size + 1, 0), size - 1)
+    repeats = (grams[:, :-1] == prefix).all(-1) & (starts + size <= length)
+    return log_probs.at[grams[:, -1]].min(jnp.where(repeats, -jnp.inf, jnp.inf))

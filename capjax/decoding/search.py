@@ -1,0 +1,90 @@
+"""Beam search as one `while_loop`. It knows a model only as a step function and its state."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from capjax.decoding.config import DecodeConfig
+from capjax.decoding.constraints import constrain
+from capjax.models.contract import Symbols
+
+Step = Callable[[Any, Int[Array, "batch beams"]], tuple[Float[Array, "batch beams ids"], Any]]
+
+
+class Hypotheses(NamedTuple):
+    """Best first, and filled up with the end id. A place that holds nothing scores minus infinity."""
+
+    ids: Int[Array, "batch count time"]
+    scores: Float[Array, "batch count"]
+
+
+class _Search(NamedTuple):
+    length: Int[Array, ""]
+    state: Any
+    latest: Int[Array, "batch beams"]
+    live: Hypotheses
+    """Scored by log-probability."""
+    finished: Hypotheses
+    """Scored with the length penalty."""
+
+
+def beam_search(
+    step: Step, state: Any, real: Bool[Array, "batch"], symbols: Symbols, config: DecodeConfig
+) -> Hypotheses:
+    """Finds the `n_best` captions of each real row.
+
+    A caption is finished when it is among the `beams` best candidates and has the end id or `max_length` ids.
+    The loop stops as soon as no live beam can change the result, so stopping early costs nothing.
+    """
+    beams, longest = config.beams, config.max_length
+
+    def penalty(length: Any) -> Array:
+        return jnp.float32(length) ** config.length_penalty
+
+    def can_improve(search: _Search) -> Bool[Array, ""]:
+        # Log-probabilities only fall, and no penalty is kinder than that of the longest caption.
+        bound = search.live.scores[:, 0] / penalty(longest)
+        return (search.length < longest) & (bound > search.finished.scores[:, -1]).any()
+
+    def extend(search: _Search) -> _Search:
+        log_probs, state = step(search.state, search.latest)
+        log_probs = constrain(log_probs.astype(jnp.float32), search.live.ids, search.length, symbols, config)
+        totals = (search.live.scores[..., None] + log_probs).reshape(len(real), -1)
+
+        # Each beam has one end id, so twice the beams leaves enough that go on.
+        scores, choices = jax.lax.top_k(totals, 2 * beams)
+        parents, latest = jnp.divmod(choices, log_probs.shape[-1])
+        ids = _take(search.live.ids, parents).at[:, :, search.length].set(latest)
+        length = search.length + 1
+        ends = (latest == symbols.end) | (length == longest)
+
+        ended = Hypotheses(ids[:, :beams], jnp.where(ends, scores / penalty(length), -jnp.inf)[:, :beams])
+        pool = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), search.finished, ended)
+        finished = _take(pool, jax.lax.top_k(pool.scores, config.n_best)[1])
+
+        # Greedy search has no runner-up to go on with.
+        scores, kept = jax.lax.top_k(jnp.where(ends[:, :1] if beams == 1 else ends, -jnp.inf, scores), beams)
+        ids, parents, latest = _take((ids, parents, latest), kept)
+        state = state if beams == 1 else _take(state, parents)
+        return _Search(length, state, latest, Hypotheses(ids, scores), finished)
+
+    def empty(count: int) -> Hypotheses:
+        shape = (len(real), count)
+        return Hypotheses(jnp.full((*shape, longest), symbols.end), jnp.full(shape, -jnp.inf, jnp.float32))
+
+    # All beams start alike, so only the first is live.
+    live = empty(beams)
+    live = live._replace(scores=live.scores.at[:, 0].set(jnp.where(real, 0, -jnp.inf)))
+    first = _Search(
+        jnp.array(0), state, jnp.full((len(real), beams), symbols.start), live, empty(config.n_best)
+    )
+    return jax.lax.while_loop(can_improve, extend, first).finished
+
+
+def _take(tree: Any, indices: Int[Array, "batch count"]) -> Any:
+    """Picks along the beam axis of each array. Scalars belong to all beams."""
+    pick = jax.vmap(lambda row, chosen: row.at[chosen].get(mode="promise_in_bounds"))
+    return jax.tree.map(lambda array: pick(array, indices) if array.ndim else array, tree)

@@ -1,0 +1,62 @@
+"""The device mesh, where arrays lie on it, and the compilation cache."""
+
+import math
+from typing import Any
+
+import jax
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from pydantic import PositiveInt
+
+from capjax.config import Config
+from capjax.errors import CapjaxError
+from capjax.files import cache_folder
+
+_AXES = ("data", "fsdp")
+# Below this many elements, gathering an array costs more than its copies do.
+_WORTH_SHARDING = 2**16
+
+
+class MeshConfig(Config):
+    fsdp: PositiveInt = 1
+    """How many devices share one copy of the weights. Batches are always spread over all devices."""
+
+
+def make_mesh(config: MeshConfig) -> Mesh:
+    count = jax.device_count()
+    if count % config.fsdp:
+        raise CapjaxError(
+            f"mesh.fsdp is {config.fsdp}; set it to a divisor of the number of devices, {count}."
+        )
+    return jax.make_mesh((count // config.fsdp, config.fsdp), _AXES, axis_types=(AxisType.Auto,) * 2)
+
+
+def by_rows(mesh: Mesh, axis: int = 0) -> NamedSharding:
+    """Spreads the batch axis over all devices."""
+    return NamedSharding(mesh, PartitionSpec(*[None] * axis, _AXES))
+
+
+def replicated(mesh: Mesh) -> NamedSharding:
+    return NamedSharding(mesh, PartitionSpec())
+
+
+def by_size(mesh: Mesh, tree: Any) -> Any:
+    """Shardings for weights and optimizer state: each large array is cut along its longest axis."""
+
+    def sharding(array: Any) -> NamedSharding:
+        shape, parts = array.shape, mesh.shape["fsdp"]
+        divisible = [axis for axis, size in enumerate(shape) if size % parts == 0]
+        if parts == 1 or math.prod(shape) < _WORTH_SHARDING or not divisible:
+            return replicated(mesh)
+        return NamedSharding(mesh, PartitionSpec(*[None] * max(divisible, key=shape.__getitem__), "fsdp"))
+
+    return jax.tree.map(sharding, tree)
+
+
+def describe(mesh: Mesh) -> str:
+    return f"{mesh.size} x {mesh.devices.flat[0].device_kind}"
+
+
+def keep_compilations() -> None:
+    """Turns on JAX's persistent compilation cache, unless the user has placed it already."""
+    if not jax.config.values["jax_compilation_cache_dir"]:
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder("compiled")))

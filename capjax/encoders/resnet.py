@@ -1,0 +1,110 @@
+"""ResNet (He et al., 2016), with the stride on the 3x3 convolution as in torchvision."""
+
+import re
+from collections.abc import Mapping
+
+import jax
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float
+
+from capjax.layers.blueprint import Weights
+
+BLOCKS = {
+    10: (1, 1, 1, 1),
+    18: (2, 2, 2, 2),
+    34: (3, 4, 6, 3),
+    50: (3, 4, 6, 3),
+    101: (3, 4, 23, 3),
+    152: (3, 8, 36, 3),
+}
+STRIDE = 32
+
+# Published names (torchvision and timm, then Transformers) and ours. {s} and {u} count from one there.
+_NAMES = [
+    (r"conv1|bn1", "stem"),
+    (r"layer(?P<s>\d)\.(?P<block>\d+)\.(?:conv|bn)(?P<u>\d)", "stages.{s}.{block}.units.{u}"),
+    (r"layer(?P<s>\d)\.(?P<block>\d+)\.downsample\.[01]", "stages.{s}.{block}.shortcut"),
+    (r"embedder\.embedder\.\w+", "stem"),
+    (r"encoder\.stages\.(?P<stage>\d)\.layers\.(?P<block>\d+)\.layer\.(?P<unit>\d)\.\w+", "stages.{stage}.{block}.units.{unit}"),
+    (r"encoder\.stages\.(?P<stage>\d)\.layers\.(?P<block>\d+)\.shortcut\.\w+", "stages.{stage}.{block}.shortcut"),
+]  # fmt: skip
+_NORM = {"weight": "scale", "bias": "bias", "running_mean": "mean", "running_var": "var"}
+
+
+class Unit(nnx.Module):
+    """A convolution and a batch norm whose statistics never change."""
+
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int, *, rngs: nnx.Rngs) -> None:
+        self.conv = nnx.Conv(
+            inputs, outputs, (size, size), stride, padding=size // 2, use_bias=False, rngs=rngs
+        )
+        self.norm = nnx.BatchNorm(outputs, use_running_average=True, epsilon=1e-5, rngs=rngs)
+
+    def __call__(self, x: Array) -> Array:
+        return self.norm(self.conv(x))
+
+
+class Block(nnx.Module):
+    def __init__(self, inputs: int, width: int, stride: int, bottleneck: bool, *, rngs: nnx.Rngs) -> None:
+        if bottleneck:
+            plan = [(inputs, width, 1, 1), (width, width, 3, stride), (width, 4 * width, 1, 1)]
+        else:
+            plan = [(inputs, width, 3, stride), (width, width, 3, 1)]
+        self.outputs = plan[-1][1]
+        self.units = nnx.List([Unit(*unit, rngs=rngs) for unit in plan])
+        reshapes = stride > 1 or inputs != self.outputs
+        self.shortcut = Unit(inputs, self.outputs, 1, stride, rngs=rngs) if reshapes else None
+
+    def __call__(self, x: Array) -> Array:
+        h = self.units[0](x)
+        for unit in self.units[1:]:
+            h = unit(jax.nn.relu(h))
+        return jax.nn.relu(h + (self.shortcut(x) if self.shortcut else x))
+
+
+class ResNet(nnx.Module):
+    """Maps normalised images to their last feature map."""
+
+    def __init__(self, depth: int, width: int = 64, *, rngs: nnx.Rngs) -> None:
+        self.stem = Unit(3, width, 7, 2, rngs=rngs)
+        self.stages: nnx.List[nnx.List[Block]] = nnx.List()
+        self.channels = width
+        for stage, count in enumerate(BLOCKS[depth]):
+            blocks = []
+            for index in range(count):
+                stride = 2 if stage and not index else 1
+                blocks.append(Block(self.channels, width << stage, stride, depth >= 50, rngs=rngs))
+                self.channels = blocks[-1].outputs
+            self.stages.append(nnx.List(blocks))
+
+    def __call__(
+        self, x: Float[Array, "batch height width 3"]
+    ) -> Float[Array, "batch rows columns channels"]:
+        x = nnx.max_pool(jax.nn.relu(self.stem(x)), (3, 3), strides=(2, 2), padding=((1, 1), (1, 1)))
+        for stage in self.stages:
+            for block in stage:
+                x = block(x)
+        return x
+
+
+def import_weights(published: Mapping[str, np.ndarray]) -> Weights:
+    """Renames weights from torchvision, timm or Transformers. The classifier is dropped."""
+    weights = {}
+    for name, array in published.items():
+        module, _, leaf = name.removeprefix("resnet.").rpartition(".")
+        if leaf not in _NORM or module.startswith(("fc", "classifier")):
+            continue
+        if array.ndim == 4:
+            weights[f"{_rename(module)}.conv.kernel"] = array.transpose(2, 3, 1, 0)
+        else:
+            weights[f"{_rename(module)}.norm.{_NORM[leaf]}"] = array
+    return {name: np.ascontiguousarray(array, np.float32) for name, array in weights.items()}
+
+
+def _rename(module: str) -> str:
+    for pattern, ours in _NAMES:
+        if match := re.fullmatch(pattern, module):
+            numbers = {key: int(value) - (key in ("s", "u")) for key, value in match.groupdict().items()}
+            return ours.format(**numbers)
+    return module

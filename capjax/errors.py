@@ -1,0 +1,77 @@
+"""Mistakes in what the user gave us, and the choice between stopping at them and going on."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from capjax import console
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class CapjaxError(Exception):
+    """Something that the user can mend. The message names the place and the cure."""
+
+
+class BadRecordError(CapjaxError):
+    """A fault in one record, which leaves the others usable."""
+
+    def __init__(self, origin: str, reason: str) -> None:
+        super().__init__(origin, reason)
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
+class Skips:
+    """Stops at a bad record or, if `allowed`, reports it and goes on."""
+
+    def __init__(self, allowed: bool = False, *, quiet: bool = False) -> None:
+        self.allowed = allowed
+        self.messages: list[str] = []
+        self._quiet = quiet
+
+    def add(self, error: BadRecordError) -> None:
+        if not self.allowed:
+            raise CapjaxError(f"{error}; mend it, or pass --skip-bad to go on without it.") from None
+        self.messages.append(str(error))
+        if not self._quiet:
+            console.warn(f"skipped {error}")
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Leaves the block at a bad record."""
+        try:
+            yield
+        except BadRecordError as error:
+            self.add(error)
+
+    def summarize(self) -> None:
+        if self.messages:
+            console.warn(f"bad records skipped: {len(self.messages):,}")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """Ends a sentence about an unknown name with the nearest known one, or else with all of them."""
+    names = sorted(known)
+    same_ending = [each for each in names if each.endswith((f".{name}", f"/{name}"))]
+    if nearest := same_ending or difflib.get_close_matches(name, names, n=1):
+        return f"did you mean {nearest[0]}?"
+    return f"choose from {', '.join(each for each in names if '.' not in each)}."
+
+
+def explain(error: "ValidationError") -> str:
+    """Puts the first of pydantic's complaints in one clause that starts with the key."""
+    first = error.errors(include_url=False)[0]
+    key = ".".join(map(str, first["loc"]))
+    if first["type"] == "missing":
+        return f"{key} is missing"
+    if first["type"] == "value_error":
+        reason = str(first["ctx"]["error"])
+    else:
+        expected = "Input should be a mapping" if first["type"] == "model_type" else first["msg"]
+        expected = expected.removeprefix("Input ").replace("valid tuple", "list")
+        reason = f"{expected[0].lower()}{expected[1:]}, not {first['input']!r:.60}"
+    return f"{key}: {reason}" if key else reason

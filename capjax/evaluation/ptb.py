@@ -1,0 +1,5 @@
+import re
+
+
+def tokenize(text: str) -> list[str]:
+    return re.findall(r"\w+(?:[-.]\w+)*|\S", text.lower())

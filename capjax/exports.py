@@ -1,0 +1,74 @@
+"""Trained models on disk: opening a workdir or an export, and writing an export."""
+
+import dataclasses
+import shutil
+from pathlib import Path
+
+import safetensors.numpy
+
+import capjax
+from capjax import config as configs
+from capjax.encoders.hub import read_safetensors
+from capjax.errors import CapjaxError
+from capjax.files import StrPath, atomic, read_manifest, write_json
+from capjax.layers.blueprint import Blueprint, Weights
+from capjax.models.contract import Model
+from capjax.training.config import RunConfig
+from capjax.training.workdir import Workdir
+
+FORMAT = 1
+_MANIFEST, _WEIGHTS, _ASSETS = "config.json", "model.safetensors", "assets"
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    config: RunConfig
+    assets: Path
+    blueprint: Blueprint[Model]
+    step: int
+    weights: Weights
+
+
+def export(workdir: StrPath, output: StrPath) -> None:
+    """Writes a run's best model as a folder that needs nothing else. An earlier export there is replaced."""
+    folder = Path(output)
+    if folder.exists() and not _is_replaceable(folder):
+        raise CapjaxError(f"{output}: exists and is not just an earlier export; name a new folder.")
+    model = open_trained(Path(workdir))
+    manifest = {"format": FORMAT, "capjax": capjax.__version__, "step": model.step}
+    with atomic(folder) as draft:
+        shutil.copytree(model.assets, draft / _ASSETS)
+        write_json(draft / _MANIFEST, manifest | {"config": model.config.model_dump(mode="json")})
+        safetensors.numpy.save_file(model.weights, draft / _WEIGHTS)
+        shutil.copymode(draft / _MANIFEST, draft / _WEIGHTS)  # safetensors makes files for their owner alone.
+
+
+def open_trained(folder: Path) -> Trained:
+    if (workdir := Workdir(folder)).manifest.exists():
+        workdir.require_progress()
+        config = workdir.config()
+        blueprint = Blueprint(lambda rngs: config.model.build(workdir.assets, rngs))
+        return Trained(config, workdir.assets, blueprint, *workdir.best_weights(blueprint))
+    if not _is_export(folder):
+        raise CapjaxError(
+            f"{folder}: is neither a workdir nor an export; name what `train` or `export` wrote."
+        )
+
+    manifest = read_manifest(folder / _MANIFEST, FORMAT)
+    config = configs.build(RunConfig, manifest.get("config"), where=folder / _MANIFEST)
+    blueprint = Blueprint(lambda rngs: config.model.build(folder / _ASSETS, rngs))
+    weights = read_safetensors(folder / _WEIGHTS)
+    if misfit := blueprint.misfit(weights):
+        raise CapjaxError(f"{folder / _WEIGHTS}: does not fit its config ({misfit}); export the model again.")
+    return Trained(config, folder / _ASSETS, blueprint, manifest.get("step", 0), weights)
+
+
+def _is_export(folder: Path) -> bool:
+    return (folder / _MANIFEST).is_file() and b'"capjax"' in (folder / _MANIFEST).read_bytes()
+
+
+def _is_replaceable(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    names = {path.name for path in folder.iterdir()}
+    return not names or (_is_export(folder) and names <= {_MANIFEST, _WEIGHTS, _ASSETS})

@@ -1,0 +1,97 @@
+"""Decoding a record's image to what a viewer would show."""
+
+import contextlib
+import io
+import warnings
+
+import numpy as np
+from PIL import Image, ImageCms, ImageOps
+
+from capjax.errors import BadRecordError
+from capjax.records import Record
+
+MAX_PIXELS = 150_000_000
+MAX_BYTES = 256 * 2**20
+
+# Pillow reads more, but some of its readers run outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "AVIF", "JPEG2000", "PPM")
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it.
+
+
+def file_size(record: Record) -> int:
+    """The size of the record's image file, which must exist. It is 0 if there is none."""
+    if record.image is None or isinstance(record.image, bytes):
+        return len(record.image or b"")
+    try:
+        if record.image.is_file():
+            return record.image.stat().st_size
+    except OSError as error:
+        raise _bad(record, f"cannot be read ({error.strerror})") from None
+    raise _bad(record, "is not there (paths are relative to the records file)")
+
+
+def encoded(record: Record) -> bytes:
+    """The contents of the record's image file."""
+    if file_size(record) > MAX_BYTES:
+        raise _bad(record, f"is over the limit of {MAX_BYTES // 2**20} MiB")
+    try:
+        return record.image if isinstance(record.image, bytes) else record.image.read_bytes()
+    except OSError as error:
+        raise _bad(record, f"cannot be read ({error.strerror})") from None
+
+
+def decoded(record: Record) -> Image.Image:
+    """The record's image: upright, 8-bit sRGB, and white where it is transparent."""
+    data = encoded(record)
+    try:
+        Image.init()
+        image: Image.Image = Image.open(io.BytesIO(data), formats=[f for f in _FORMATS if f in Image.OPEN])
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+        return _flatten(_eight_bit(image))
+    except Image.DecompressionBombError:
+        raise _bad(record, f"is over the limit of {MAX_PIXELS:,} pixels") from None
+    except Image.UnidentifiedImageError:
+        raise _bad(record, f"is not in a format that capjax reads ({', '.join(_FORMATS)})") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise _bad(record, f"is damaged ({error})") from None
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """Scales deep greys, which Pillow's own conversion would clip to white."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    raw = np.asarray(image)
+    values = np.nan_to_num(raw.astype(np.float32))
+    white = max(1.0 if image.mode == "F" else 65535.0, float(values.max()))
+    grey = Image.fromarray(np.rint(np.clip(values / white, 0, 1) * 255).astype(np.uint8))
+    if "transparency" in image.info:
+        grey.putalpha(Image.fromarray(raw != image.info["transparency"]).convert("L"))
+    return grey
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    if not image.has_transparency_data:
+        return _srgb(image, image.info.get("icc_profile"))
+    rgba = image.convert("RGBA")
+    page = Image.new("RGB", image.size, "white")
+    page.paste(_srgb(rgba.convert("RGB"), image.info.get("icc_profile")), mask=rgba.getchannel("A"))
+    return page
+
+
+def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    if image.mode not in ("RGB", "CMYK", "L", "LAB"):
+        image = image.convert("RGB")
+    if profile:
+        with contextlib.suppress(ImageCms.PyCMSError):  # Viewers ignore a broken profile too.
+            target = ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(image, io.BytesIO(profile), target, outputMode="RGB") or image
+    return image.convert("RGB")
+
+
+def _bad(record: Record, reason: str) -> BadRecordError:
+    name = "" if isinstance(record.image, bytes) else f" {record.image}"
+    return BadRecordError(record.origin, f"the image{name} {reason}")

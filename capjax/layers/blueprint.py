@@ -1,0 +1,45 @@
+"""A network's structure, kept apart from its weights."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
+
+import jax
+from flax import nnx
+
+M = TypeVar("M", bound=nnx.Module)
+
+Weights = dict[str, Any]
+"""Arrays by dotted name: the one form in which weights are trained, stored and imported."""
+
+
+class Blueprint(Generic[M]):
+    """Knows a network's names and shapes without allocating it, and makes it a pure function of weights."""
+
+    def __init__(self, build: Callable[[nnx.Rngs], M]) -> None:
+        self._build = build
+        self.abstract: M = nnx.eval_shape(lambda: build(nnx.Rngs(0)))
+        self._graph, state = nnx.split(self.abstract)
+        self._tree = jax.tree.structure(state)
+        self.shapes = {name: jax.ShapeDtypeStruct(x.shape, x.dtype) for name, x in _named(state).items()}
+        self.parameters = tuple(_named(nnx.state(self.abstract, nnx.Param)))
+        """The names that gradients may change. Batch-norm statistics are not among them."""
+
+    def initialize(self, key: jax.Array) -> Weights:
+        return _named(nnx.state(self._build(nnx.Rngs(key))))
+
+    def bind(self, weights: Mapping[str, Any]) -> M:
+        """The network with these weights. Call it under `jax.jit`, where it costs nothing at run time."""
+        return nnx.merge(self._graph, jax.tree.unflatten(self._tree, [weights[name] for name in self.shapes]))
+
+    def misfit(self, weights: Mapping[str, Any]) -> str | None:
+        """The first way in which these weights do not fit, if there is one."""
+        for name, expected in self.shapes.items():
+            if name not in weights:
+                return f"{name} is missing"
+            if weights[name].shape != expected.shape:
+                return f"{name} has shape {weights[name].shape}, not {expected.shape}"
+        return next((f"{name} has no place" for name in weights if name not in self.shapes), None)
+
+
+def _named(state: nnx.State) -> Weights:
+    return {".".join(map(str, path)): leaf.get_value() for path, leaf in nnx.to_flat_state(state)}

@@ -1,0 +1,25 @@
+"""The affine map that all layers use."""
+
+import jax.numpy as jnp
+from flax import nnx
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float
+
+
+def project(
+    x: Float[Array, "*shape inputs"], kernel: Float[Array, "inputs outputs"], dtype: DTypeLike | None = None
+) -> Float[Array, "*shape outputs"]:
+    """`x @ kernel` as a product of two matrices. With more axes, XLA's CPU gradient copies both operands."""
+    flat = jnp.matmul(x.reshape(-1, x.shape[-1]), kernel, preferred_element_type=dtype)
+    return flat.reshape(*x.shape[:-1], -1)
+
+
+class Linear(nnx.Module):
+    def __init__(self, inputs: int, outputs: int, *, start_at: float | None = None, rngs: nnx.Rngs) -> None:
+        """With `start_at`, the map begins as that constant."""
+        initialize = nnx.initializers.xavier_uniform() if start_at is None else nnx.initializers.zeros
+        self.kernel = nnx.Param(initialize(rngs(), (inputs, outputs)))
+        self.bias = nnx.Param(jnp.full(outputs, start_at or 0, jnp.float32))
+
+    def __call__(self, x: Float[Array, "*shape inputs"]) -> Float[Array, "*shape outputs"]:
+        return project(x, self.kernel[...]) + self.bias[...]

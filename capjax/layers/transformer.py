@@ -1,0 +1,128 @@
+"""Transformer encoder and decoder layers."""
+
+from typing import Annotated, Literal, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int
+from pydantic import Field, PositiveInt, model_validator
+
+from capjax.config import Config
+from capjax.layers.attention import Attention, KeyValues
+from capjax.layers.dropout import dropout
+from capjax.layers.linear import Linear
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+
+
+class LayerConfig(Config):
+    width: PositiveInt = 512
+    heads: PositiveInt = 8
+    feed_forward: PositiveInt = 2048
+    norm: Literal["post", "pre"] = "post"
+    dropout: Rate = 0.1
+    attention_dropout: Rate = 0.0
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads or self.width % 2:
+            raise ValueError(f"width ({self.width}) should be even and a multiple of heads ({self.heads})")
+        return self
+
+
+class Source(NamedTuple):
+    """A sequence to attend to, already projected."""
+
+    projected: KeyValues
+    mask: Bool[Array, "batch source"]
+
+
+class Residual(nnx.Module):
+    """The normalisation, dropout and skip connection around a sublayer."""
+
+    def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
+        self.config = config
+        self.norm = layer_norm(config.width, rngs)
+
+    def enter(self, x: Array) -> Array:
+        return self.norm(x) if self.config.norm == "pre" else x
+
+    def leave(self, x: Array, update: Array, rngs: nnx.Rngs | None) -> Array:
+        x = x + dropout(update, self.config.dropout, rngs)
+        return x if self.config.norm == "pre" else self.norm(x)
+
+
+class FeedForward(nnx.Module):
+    def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
+        self.residual = Residual(config, rngs=rngs)
+        self.up = Linear(config.width, config.feed_forward, rngs=rngs)
+        self.down = Linear(config.feed_forward, config.width, rngs=rngs)
+
+    def __call__(
+        self, x: Float[Array, "*shape width"], rngs: nnx.Rngs | None
+    ) -> Float[Array, "*shape width"]:
+        return self.residual.leave(x, self.down(jax.nn.relu(self.up(self.residual.enter(x)))), rngs)
+
+
+class _AttentionSublayer(nnx.Module):
+    def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
+        self.residual = Residual(config, rngs=rngs)
+        self.attention = Attention(config.width, config.heads, dropout=config.attention_dropout, rngs=rngs)
+
+
+class SelfAttention(_AttentionSublayer):
+    def __call__(
+        self,
+        x: Float[Array, "batch time width"],
+        mask: Bool[Array, "#batch #time time"],
+        rngs: nnx.Rngs | None,
+    ) -> Float[Array, "batch time width"]:
+        h = self.residual.enter(x)
+        return self.residual.leave(x, self.attention(h, self.attention.project(h), mask, rngs), rngs)
+
+    def step(
+        self, x: Float[Array, "batch beams width"], cache: KeyValues, position: Int[Array, ""]
+    ) -> tuple[Float[Array, "batch beams width"], KeyValues]:
+        """Each beam's newest token attends to itself and to that beam's cache."""
+        h = self.residual.enter(x)[:, :, None]
+        cache = cache.write(self.attention.project(h), position)
+        written = jnp.arange(cache.keys.shape[-2])[None] <= position
+        return self.residual.leave(x, self.attention(h, cache, written)[:, :, 0], None), cache
+
+
+class CrossAttention(_AttentionSublayer):
+    def project(
+        self, source: Float[Array, "batch source width"], mask: Bool[Array, "batch source"]
+    ) -> Source:
+        return Source(self.attention.project(source), mask)
+
+    def __call__(
+        self, x: Float[Array, "batch queries width"], source: Source, rngs: nnx.Rngs | None
+    ) -> Float[Array, "batch queries width"]:
+        """The queries are time steps in training and beams in search, so beams share one source."""
+        read = self.attention(self.residual.enter(x), source.projected, source.mask[:, None], rngs)
+        return self.residual.leave(x, read, rngs)
+
+
+class DecoderLayer(nnx.Module):
+    def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
+        self.past = SelfAttention(config, rngs=rngs)
+        self.source = CrossAttention(config, rngs=rngs)
+        self.feed_forward = FeedForward(config, rngs=rngs)
+
+    def __call__(
+        self, x: Float[Array, "batch time width"], source: Source, rngs: nnx.Rngs | None
+    ) -> Float[Array, "batch time width"]:
+        x = self.past(x, jnp.tri(x.shape[1], dtype=bool), rngs)
+        return self.feed_forward(self.source(x, source, rngs), rngs)
+
+    def step(
+        self, x: Float[Array, "batch beams width"], source: Source, cache: KeyValues, position: Int[Array, ""]
+    ) -> tuple[Float[Array, "batch beams width"], KeyValues]:
+        x, cache = self.past.step(x, cache, position)
+        return self.feed_forward(self.source(x, source, None), None), cache
+
+
+def layer_norm(width: int, rngs: nnx.Rngs) -> nnx.LayerNorm:
+    return nnx.LayerNorm(width, epsilon=1e-5, rngs=rngs)

@@ -1,0 +1,1 @@
+"""One file per captioner, all behind the contract in `contract.py`."""

@@ -1,0 +1,42 @@
+"""Captions that are one stretch of the record's own text, or empty if the record has no such text."""
+
+from collections.abc import Callable, Iterator
+
+from capjax.records import Caption, Place, Record, Span, TextField
+from capjax.text.figures import naming_sentences
+from capjax.text.sentences import sentences
+
+
+def lead(record: Record) -> Caption:
+    """The first sentence of the article."""
+    return _first(record, _places(record, ("paragraphs", "mentions"), sentences))
+
+
+def headline(record: Record) -> Caption:
+    """The title."""
+    places = [Place(field="title", index=0, start=0, end=len(record.title))] if record.title.strip() else []
+    return _first(record, iter(places))
+
+
+def mention(record: Record) -> Caption:
+    """The first sentence that names the figure."""
+    naming = _places(record, ("mentions", "paragraphs"), lambda text: naming_sentences(text, record.label))
+    return _first(record, naming)
+
+
+BASELINES = {"lead": lead, "headline": headline, "mention": mention}
+
+
+def _places(
+    record: Record, fields: tuple[TextField, ...], find: Callable[[str], list[tuple[int, int]]]
+) -> Iterator[Place]:
+    for field in fields:
+        for index, text in enumerate(getattr(record, field)):
+            yield from (Place(field=field, index=index, start=start, end=end) for start, end in find(text))
+
+
+def _first(record: Record, places: Iterator[Place]) -> Caption:
+    if (place := next(places, None)) is None:
+        return Caption(id=record.id, caption="")
+    text = record.text(place.field, place.index)[place.start : place.end]
+    return Caption(id=record.id, caption=text, spans=(Span(start=0, end=len(text), source=place),))

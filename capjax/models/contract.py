@@ -1,0 +1,157 @@
+"""All that the trainer and the search know of a captioner.
+
+A captioner is three classes: a `ModelConfig` that builds the other two, a `Featurizer` on the host, and a
+`Model` on the device.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int
+
+from capjax.config import Config
+from capjax.context.selection import ContextConfig, select
+from capjax.data.batching import Batch, Example, Layout
+from capjax.encoders.vision import VisionConfig
+from capjax.layers.blueprint import Weights
+from capjax.layers.pointer import Mixture
+from capjax.records import Caption, Record
+
+Pictures = Callable[[Record], Example]
+VISION = "vision."
+"""How the names of a model's image encoder begin."""
+
+
+class Loss(NamedTuple):
+    """Sums over a batch, so that batches of any size add up. The mean loss is `total / weight`."""
+
+    total: Float[Array, ""]
+    weight: Float[Array, ""]
+    metrics: dict[str, Float[Array, ""]]
+
+    @staticmethod
+    def of(
+        mixture: Mixture, targets: Int[Array, "batch time"], mask: Bool[Array, "batch time"], smoothing: float
+    ) -> "Loss":
+        """Cross-entropy per token. Label smoothing acts on the vocabulary, the same for every record."""
+        surprise = -jax.nn.logsumexp(mixture.sources(targets), axis=-1)
+        smoothed = (1 - smoothing) * surprise - smoothing * mixture.log_vocabulary.mean(-1)
+        return Loss(smoothed.sum(where=mask), mask.sum(dtype=jnp.float32), {"nll": surprise.sum(where=mask)})
+
+
+class Task(Protocol):
+    """What the trainer trains."""
+
+    def loss(self, batch: Batch, key: Array | None) -> Loss:
+        """With no key, nothing is random. Rows of zeros are padding, and weigh nothing."""
+
+    def rate(self, name: str) -> float:
+        """The factor on this weight's learning rate. 0 freezes it."""
+
+
+class Symbols(NamedTuple):
+    """The ids that mean something to the search."""
+
+    start: int
+    end: int
+    banned: tuple[int, ...]
+
+
+class Trace(NamedTuple):
+    """What one teacher-forced pass says of each id."""
+
+    log_probs: Float[Array, "*batch time"]
+    copied_from: Int[Array, "*batch time"]
+    """The slot that did most to write the id, or -1 if the vocabulary did more than all slots."""
+
+    @staticmethod
+    def of(mixture: Mixture, ids: Int[Array, "batch time"]) -> "Trace":
+        sources = mixture.sources(ids)
+        log_probs = jax.nn.logsumexp(sources, axis=-1)
+        copied = sources[..., 0] < log_probs - jnp.log(2)
+        return Trace(log_probs, jnp.where(copied, sources.at[..., 0].set(-jnp.inf).argmax(-1) - 1, -1))
+
+
+class Featurizer(ABC):
+    """Records to arrays and ids to Captions, the same in training and in captioning."""
+
+    layout: Layout
+    symbols: Symbols
+
+    def __init__(self, context: ContextConfig, pictures: Pictures | None) -> None:
+        self._context, self._pictures = context, pictures
+
+    def featurize(self, record: Record, caption: str | None = None) -> Example:
+        """The model's input, and its target if there is a `caption` to learn."""
+        return self.read(self._visible(record), caption) | (self._pictures(record) if self._pictures else {})
+
+    def finish(self, record: Record, hypotheses: Sequence[Sequence[int]], trace: Trace) -> Caption:
+        """The Caption for hypotheses without their end ids, best first. The trace is of the best."""
+        return self.write(self._visible(record), hypotheses, trace)
+
+    @abstractmethod
+    def read(self, record: Record, caption: str | None) -> Example:
+        """The text's part of `featurize`. The record has its selection, and no caption."""
+
+    @abstractmethod
+    def write(self, record: Record, hypotheses: Sequence[Sequence[int]], trace: Trace) -> Caption:
+        """`finish`, given the record as `read` had it."""
+
+    def _visible(self, record: Record) -> Record:
+        return select(record, self._context).replace(caption="")
+
+
+class Model(nnx.Module, ABC):
+    """A captioner's network. Ids run over the vocabulary and then the record's own slots."""
+
+    @abstractmethod
+    def encode(self, batch: Batch) -> Any:
+        """The memory: all that is computed once per example. It is never tiled or gathered per beam."""
+
+    @abstractmethod
+    def start(self, memory: Any, beams: int, length: int) -> Any:
+        """The state before the first of `length` steps. Each array in it is [batch, beams, ...] or a scalar."""
+
+    @abstractmethod
+    def step(
+        self, memory: Any, state: Any, ids: Int[Array, "batch beams"]
+    ) -> tuple[Float[Array, "batch beams ids"], Any]:
+        """The log-probabilities of the id that follows `ids`, and the next state."""
+
+    @abstractmethod
+    def trace(self, memory: Any, ids: Int[Array, "batch time"]) -> Trace:
+        """Scores whole captions in one pass. `ids` does not hold the start id."""
+
+    @abstractmethod
+    def loss(self, batch: Batch, key: Array | None) -> Loss:
+        """See `Task`."""
+
+    @abstractmethod
+    def rate(self, name: str) -> float:
+        """See `Task`."""
+
+
+class ModelConfig(Config, ABC):
+    name: str
+    vision: VisionConfig | None = None
+    """The model keeps its image encoder in an attribute of the same name."""
+
+    @abstractmethod
+    def fit(self, records: Iterable[Record], assets: Path) -> None:
+        """Writes to `assets` what is learned before training, from training records with their selections."""
+
+    @abstractmethod
+    def featurizer(self, assets: Path, context: ContextConfig, pictures: Pictures | None) -> Featurizer: ...
+
+    @abstractmethod
+    def build(self, assets: Path, rngs: nnx.Rngs) -> Model: ...
+
+    def pretrained(self) -> Weights:
+        """The weights that do not start at random."""
+        weights = self.vision.pretrained() if self.vision else {}
+        return {VISION + name: array for name, array in weights.items()}

@@ -1,0 +1,192 @@
+"""The multimodal Transformer (Yang 2025, section 4.3.1), with an optional pointer.
+
+With no vision it is the thesis's text model, and with no encoder blocks its image model.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int
+from pydantic import NonNegativeInt, PositiveInt, model_validator
+
+from capjax.context.selection import ContextConfig
+from capjax.data.batching import Batch
+from capjax.data.tokenizer import START, UNKNOWN, Tokenizer, TokenizerConfig, train_tokenizer
+from capjax.encoders.vision import Vision
+from capjax.layers import transformer
+from capjax.layers.attention import KeyValues
+from capjax.layers.dropout import dropout
+from capjax.layers.embeddings import Embedding, sinusoids
+from capjax.layers.linear import Linear
+from capjax.layers.pointer import NO_ID, RECENT, Mixture, Pointer, PointerMemory, windows
+from capjax.layers.transformer import LayerConfig, Rate, Source, layer_norm
+from capjax.models.contract import VISION, Loss, Model, ModelConfig, Pictures, Trace
+from capjax.models.subwords import ROLES, LengthConfig, SubwordFeaturizer
+from capjax.records import Record
+
+
+class MultimodalConfig(ModelConfig):
+    tokenizer: TokenizerConfig = TokenizerConfig()
+    lengths: LengthConfig = LengthConfig()
+    layer: LayerConfig = LayerConfig()
+    encoder_blocks: NonNegativeInt = 3
+    decoder_layers: PositiveInt = 6
+    label_smoothing: Rate = 0.1
+    pointer: bool = False
+    roles: bool = False
+    """Tells the encoder which field each token is from."""
+    tied_embeddings: bool = False
+    word_dropout: Rate = 0.0
+    """The share of input tokens that training hides, so that the model leans on places and not on words."""
+
+    @model_validator(mode="after")
+    def _has_something_to_read(self) -> Self:
+        if not self.encoder_blocks and (self.pointer or not self.vision):
+            raise ValueError("with no encoder_blocks the model needs vision, and has no text for a pointer")
+        return self
+
+    def fit(self, records: Iterable[Record], assets: Path) -> None:
+        texts = (text for r in records if r.selection for text in (r.selection.text, *r.references))
+        train_tokenizer(self.tokenizer, texts, assets)
+
+    def featurizer(
+        self, assets: Path, context: ContextConfig, pictures: Pictures | None
+    ) -> SubwordFeaturizer:
+        tokenizer = Tokenizer(self.tokenizer, assets)
+        return SubwordFeaturizer(context, pictures, tokenizer, self.lengths, copies=self.pointer)
+
+    def build(self, assets: Path, rngs: nnx.Rngs) -> "MultimodalTransformer":
+        return MultimodalTransformer(self, Tokenizer(self.tokenizer, assets).size, rngs=rngs)
+
+
+class Memory(NamedTuple):
+    sources: list[Source]
+    pointer: PointerMemory | None
+
+
+class State(NamedTuple):
+    caches: list[KeyValues]
+    recent: Int[Array, "batch beams recent"]
+    position: Int[Array, ""]
+
+
+class EncoderBlock(nnx.Module):
+    """An encoder layer over the text, then the module that attends to the image (figure 4.4)."""
+
+    def __init__(self, config: LayerConfig, sees: bool, *, rngs: nnx.Rngs) -> None:
+        self.text = transformer.SelfAttention(config, rngs=rngs)
+        self.after_text = transformer.FeedForward(config, rngs=rngs)
+        if sees:
+            self.image = transformer.CrossAttention(config, rngs=rngs)
+            self.after_image = transformer.FeedForward(config, rngs=rngs)
+
+    def __call__(
+        self,
+        x: Float[Array, "batch source width"],
+        mask: Bool[Array, "batch source"],
+        image: tuple[Float[Array, "batch cells width"], Bool[Array, "batch cells"]] | None,
+        rngs: nnx.Rngs | None,
+    ) -> Float[Array, "batch source width"]:
+        x = self.after_text(self.text(x, mask[:, None], rngs), rngs)
+        return self.after_image(self.image(x, self.image.project(*image), rngs), rngs) if image else x
+
+
+class MultimodalTransformer(Model):
+    def __init__(self, config: MultimodalConfig, vocabulary: int, *, rngs: nnx.Rngs) -> None:
+        self.config, self.vocabulary = config, vocabulary
+        layer, width = config.layer, config.layer.width
+        tables = ["context", "caption", "output"] if config.encoder_blocks else ["caption", "output"]
+        tables = ["shared"] if config.tied_embeddings else tables
+        self.embeddings = nnx.Dict({name: Embedding(vocabulary, width, rngs=rngs) for name in tables})
+        self.roles = Embedding(len(ROLES), width, rngs=rngs) if config.roles else None
+
+        self.vision = Vision(config.vision, rngs=rngs) if config.vision else None
+        channels = self.vision.channels if self.vision else width
+        self.image_projection = Linear(channels, width, rngs=rngs) if channels != width else None
+
+        sees = config.vision is not None
+        self.encoder = nnx.List([EncoderBlock(layer, sees, rngs=rngs) for _ in range(config.encoder_blocks)])
+        self.decoder = nnx.List(
+            [transformer.DecoderLayer(layer, rngs=rngs) for _ in range(config.decoder_layers)]
+        )
+        self.encoder_norm = layer_norm(width, rngs) if layer.norm == "pre" else None
+        self.decoder_norm = layer_norm(width, rngs) if layer.norm == "pre" else None
+        self.pointer = Pointer(width, rngs=rngs) if config.pointer else None
+
+    def encode(self, batch: Batch, rngs: nnx.Rngs | None = None) -> Memory:
+        image = self._see(batch)
+        if image and not self.encoder:
+            x, mask = image
+        else:
+            ids, mask = batch["context"], batch["context_mask"]
+            x = self._embed("context", ids, jnp.arange(ids.shape[1]), rngs)
+            x = x + self.roles(batch["roles"]) if self.roles else x
+            for block in self.encoder:
+                x = block(x, mask, image, rngs)
+        x = self.encoder_norm(x) if self.encoder_norm else x
+        pointer = self.pointer.remember(x, batch["context"], mask) if self.pointer else None
+        return Memory([layer.source.project(x, mask) for layer in self.decoder], pointer)
+
+    def start(self, memory: Memory, beams: int, length: int) -> State:
+        rows = (len(memory.sources[0].mask), beams)
+        caches = [layer.past.attention.empty_cache(rows, length) for layer in self.decoder]
+        return State(caches, jnp.full((*rows, RECENT), NO_ID), jnp.array(0))
+
+    def step(
+        self, memory: Memory, state: State, ids: Int[Array, "batch beams"]
+    ) -> tuple[Float[Array, "batch beams ids"], State]:
+        x, caches = self._embed("caption", ids, state.position, None), []
+        for layer, source, cache in zip(self.decoder, memory.sources, state.caches, strict=True):
+            x, cache = layer.step(x, source, cache, state.position)
+            caches.append(cache)
+        recent = jnp.concatenate([ids[..., None], state.recent[..., :-1]], axis=-1)
+        return self._predict(x, recent, memory).merged(), State(caches, recent, state.position + 1)
+
+    def trace(self, memory: Memory, ids: Int[Array, "batch time"]) -> Trace:
+        return Trace.of(self._force(memory, ids, None), ids)
+
+    def loss(self, batch: Batch, key: Array | None) -> Loss:
+        rngs = None if key is None else nnx.Rngs(key)
+        mixture = self._force(self.encode(batch, rngs), batch["target"], rngs)
+        return Loss.of(mixture, batch["target"], batch["target_mask"], self.config.label_smoothing)
+
+    def rate(self, name: str) -> float:
+        frozen = self.config.vision and self.config.vision.mode != "trained"
+        return 0.0 if frozen and name.startswith(VISION) else 1.0
+
+    def _see(
+        self, batch: Batch
+    ) -> tuple[Float[Array, "batch cells width"], Bool[Array, "batch cells"]] | None:
+        if self.vision is None:
+            return None
+        x = self.vision.features(batch)
+        x = self.image_projection(x) if self.image_projection else x
+        if not self.vision.pooled:
+            x += sinusoids(jnp.arange(x.shape[1]), x.shape[2]).astype(x.dtype)
+        return x, jnp.broadcast_to(batch["has_image"][:, None], x.shape[:2])
+
+    def _table(self, use: str) -> Embedding:
+        return self.embeddings["shared" if self.config.tied_embeddings else use]
+
+    def _embed(self, use: str, ids: Array, positions: Array, rngs: nnx.Rngs | None) -> Array:
+        known = dropout(jnp.ones(ids.shape), self.config.word_dropout, rngs) > 0
+        x = self._table(use)(jnp.where(known & (ids < self.vocabulary), ids, UNKNOWN))
+        return dropout(x + sinusoids(positions, x.shape[-1]).astype(x.dtype), self.config.layer.dropout, rngs)
+
+    def _force(self, memory: Memory, targets: Int[Array, "batch time"], rngs: nnx.Rngs | None) -> Mixture:
+        ids = jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=START)
+        x = self._embed("caption", ids, jnp.arange(ids.shape[1]), rngs)
+        for layer, source in zip(self.decoder, memory.sources, strict=True):
+            x = layer(x, source, rngs)
+        return self._predict(x, windows(ids), memory)
+
+    def _predict(self, x: Float[Array, "batch queries width"], recent: Array, memory: Memory) -> Mixture:
+        x = self.decoder_norm(x) if self.decoder_norm else x
+        log_vocabulary = jax.nn.log_softmax(self._table("output").logits(x))
+        if self.pointer is None or memory.pointer is None:
+            return Mixture.without_slots(log_vocabulary)
+        return Mixture(log_vocabulary, *self.pointer(x, recent, memory.pointer), memory.pointer.ids)

@@ -1,0 +1,30 @@
+"""The whole path on a generated sample: prepare, train, search, score."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from capjax import console
+from capjax.evaluation.scores import Scores
+from capjax.evaluator import evaluate
+from capjax.readers.records import read
+from capjax.records import Caption, Record
+from capjax.sample import write_sample
+from capjax.training.run import train
+
+_COUNTS = {"train": 1200, "validation": 32, "test": 96}
+_SHOWN = 4
+
+
+class Outcome(NamedTuple):
+    scores: Scores
+    examples: list[tuple[Record, Caption]]
+
+
+def run(folder: Path) -> Outcome:
+    sample, model, results = folder / "sample", folder / "model", folder / "test"
+    console.note(f"generating a sample of made-up charts in {sample}; the model starts from random weights")
+    write_sample(sample, _COUNTS)
+    train("quickstart", sample, model, data_dir=folder / "tfds")
+    scores = evaluate(model, sample, results)
+    captions = map(Caption.model_validate_json, (results / "predictions.jsonl").read_bytes().splitlines())
+    return Outcome(scores, list(zip(read(sample / "test.jsonl"), captions, strict=True))[:_SHOWN])

@@ -1,0 +1,151 @@
+"""Record and Caption: the only types that cross every layer."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
+
+Box = tuple[float, float, float, float]
+TextField = Literal["title", "paragraphs", "mentions", "ocr"]
+
+
+def _identifier(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _captions(value: Any) -> str | tuple[str, ...]:
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        return tuple(value)
+    if isinstance(value, str):
+        return value
+    raise ValueError(f"should be text or a list of texts, not {value!r:.60}")
+
+
+def _image(value: Any) -> Path | bytes | None:
+    if isinstance(value, str):
+        return Path(value) if value.strip() else None
+    if isinstance(value, Path | bytes):
+        return value
+    raise ValueError(f"should be a path, not {value!r:.60}")
+
+
+Identifier = Annotated[str, Field(min_length=1), BeforeValidator(_identifier)]
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False)
+
+    def to_json(self) -> str:
+        """One line of JSONL, without the fields that hold nothing."""
+        return self.model_dump_json(exclude_defaults=True)
+
+
+class Word(_Value):
+    """A word in the picture. The box is (left, top, right, bottom) in 0..1."""
+
+    text: str
+    box: Box | None = None
+
+
+class Place(_Value):
+    """Characters `start:end` of a record's title, or of item `index` of one of its lists."""
+
+    field: TextField
+    index: int
+    start: int
+    end: int
+
+
+class Selection(_Value):
+    """The part of a record that a model sees, in the order in which it sees it."""
+
+    strategy: str
+    oracle: bool
+    text: str
+    spans: tuple[Place, ...]
+
+
+class Record(_Value):
+    """One picture and the text around it. `image` is a path, or the bytes of an image file."""
+
+    id: Identifier
+    document_id: Annotated[str, BeforeValidator(_identifier)] = ""
+    image: Annotated[Any, PlainValidator(_image)] = None
+    title: str = ""
+    paragraphs: tuple[str, ...] = ()
+    image_position: int | None = Field(default=None, ge=0)
+    label: str = ""
+    mentions: tuple[str, ...] = ()
+    ocr: tuple[Word, ...] = ()
+    page: int | None = None
+    box: Box | None = None
+    caption: Annotated[str | tuple[str, ...], PlainValidator(_captions)] = ""
+    credit: str = ""
+    selection: Selection | None = None
+
+    _origin: str = PrivateAttr("")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        known = cls.model_fields
+        return {key: value for key, value in fields.items() if value is not None or key not in known}
+
+    @field_validator("paragraphs", "mentions", "ocr", mode="before")
+    @classmethod
+    def _empty_text_means_absent(cls, value: Any) -> Any:
+        return () if value == "" else value
+
+    @property
+    def origin(self) -> str:
+        """Where the record came from, for messages."""
+        return self._origin or f"record {self.id}"
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """The reference captions that are not blank."""
+        captions = (self.caption,) if isinstance(self.caption, str) else self.caption
+        return tuple(caption for caption in captions if caption.strip())
+
+    def replace(self, **fields: Any) -> Self:
+        return self.model_copy(update=fields)
+
+    def with_origin(self, origin: str) -> Self:
+        copy = self.model_copy()
+        copy._origin = origin
+        return copy
+
+    def text(self, field: TextField, index: int) -> str:
+        """The string that a `Place` points into."""
+        if field == "title":
+            return self.title
+        return self.ocr[index].text if field == "ocr" else getattr(self, field)[index]
+
+
+class Span(_Value):
+    """Characters `start:end` of a caption, which the model copied from `source`."""
+
+    start: int
+    end: int
+    source: Place
+
+
+class Caption(_Value):
+    """A model's caption for the record with this id. `score` is the beam search's: higher is likelier."""
+
+    id: Identifier
+    caption: str
+    score: float | None = None
+    alternatives: tuple[str, ...] = ()
+    spans: tuple[Span, ...] = ()

@@ -1,0 +1,1 @@
+"""Sentences and references to figures. No JAX."""

@@ -1,0 +1,36 @@
+"""Splitting prose into sentences, by rule, keeping character offsets."""
+
+import re
+
+_ABBREVIATIONS = frozenset(
+    ["al", "alg", "app", "approx", "apr", "assn", "aug", "ave", "blvd", "capt", "cf", "ch", "col", "corp", "dec", "def", "dept", "dr", "e.g", "eq", "eqn", "eqs", "feb", "fig", "figs", "ft", "gen", "gov", "i.e", "inc", "jan", "jr", "lt", "messrs", "mr", "mrs", "ms", "mt", "nov", "oct", "pp", "prof", "prop", "ref", "refs", "rep", "reps", "resp", "rev", "sec", "sect", "sen", "sens", "sept", "sgt", "sr", "st", "suppl", "tab", "thm", "viz", "vol", "v.s", "vs", "w.r.t"]
+)
+_ABBREVIATIONS_BEFORE_NUMBERS = frozenset({"no", "nos", "p", "c", "ca"})
+_STOP = re.compile(r"""[.!?…]["'”’)\]]{0,3}(?=\s+["'“‘(\[]?(\w))|[。！？](?=(.))""")
+_LAST_WORD = re.compile(r"[\w.]*$")
+_INITIALS = re.compile(r"(?:[A-Z]\.)*[A-Z]")
+
+
+def sentences(text: str) -> list[tuple[int, int]]:
+    """The (start, end) of each sentence, without the white space around it."""
+    ends = [stop.end() for stop in _STOP.finditer(text) if _ends_sentence(text, stop)]
+    spans = []
+    for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
+        piece = text[start:end]
+        if piece.strip():
+            spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
+    return spans
+
+
+def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
+    following = stop[1]
+    if following is None:  # A full-width stop, which needs no space after it.
+        return True
+    if following.islower():
+        return False
+    if stop[0] != ".":
+        return True
+    word = _LAST_WORD.findall(text[max(0, stop.start() - 12) : stop.start()])[0]
+    if following.isdigit() and word.lower() in _ABBREVIATIONS_BEFORE_NUMBERS:
+        return False
+    return word.lower() not in _ABBREVIATIONS and not _INITIALS.fullmatch(word)

@@ -1,0 +1,115 @@
+"""Orbax, behind one module. The latest checkpoint and the best one are kept."""
+
+import dataclasses
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import jax
+from orbax.checkpoint import v1 as orbax
+
+from capjax.errors import CapjaxError
+from capjax.layers.blueprint import Weights
+from capjax.training.step import TrainState
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    """Where a run stands. The step also fixes the place in the data and every random key."""
+
+    step: int = 0
+    best_step: int | None = None
+    best_value: float | None = None
+    """Higher is better."""
+    stopped_early: bool = False
+
+
+def latest_progress(folder: Path) -> Progress | None:
+    steps = _steps(folder)
+    if not steps:
+        return None
+    try:
+        return Progress(**orbax.checkpointables_metadata(_path(folder, steps[-1])).custom_metadata)
+    except (OSError, ValueError, TypeError) as error:
+        raise _damaged(folder, steps[-1], error) from None
+
+
+def load_weights(folder: Path, step: int, abstract: Weights) -> Weights:
+    return _load(folder, step, {"weights": abstract})["weights"]
+
+
+def load_state(folder: Path, step: int, abstract: TrainState) -> TrainState:
+    """Restores onto the shardings of `abstract`, whichever mesh the state was saved from."""
+    items = _load(folder, step, _items(abstract))
+    optimizer = jax.tree.unflatten(
+        jax.tree.structure(abstract.optimizer),
+        [items["optimizer"][name] for name in _named(abstract.optimizer)],
+    )
+    return TrainState(
+        jax.device_put(jax.numpy.int32(step), abstract.step.sharding), items["weights"], optimizer
+    )
+
+
+class Saver:
+    """Saves in the background. A checkpoint appears whole, and old ones go only after that."""
+
+    def __init__(self, folder: Path) -> None:
+        keep = orbax.training.preservation_policies
+        best = keep.BestN(
+            get_metric_fn=lambda metrics: metrics["best"], n=1, keep_checkpoints_without_metrics=False
+        )
+        self._checkpointer = orbax.training.Checkpointer(
+            folder.absolute(),
+            preservation_policy=keep.AnyPreservationPolicy([keep.LatestN(1), best]),
+            cleanup_tmp_directories=True,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._checkpointer.close()
+
+    def save(self, state: TrainState, progress: Progress) -> None:
+        metrics = {"best": progress.step} if progress.best_step == progress.step else None
+        self._checkpointer.save_checkpointables_async(
+            progress.step,
+            _items(state),
+            force=True,
+            metrics=metrics,
+            custom_metadata=dataclasses.asdict(progress),
+        )
+
+
+def _items(state: TrainState) -> dict[str, Any]:
+    return {"weights": state.weights, "optimizer": _named(state.optimizer)}
+
+
+def _named(tree: Any) -> dict[str, Any]:
+    """Plain names, so that a checkpoint does not depend on Optax's classes."""
+    return {
+        jax.tree_util.keystr(path, simple=True, separator="."): x
+        for path, x in jax.tree.leaves_with_path(tree)
+    }
+
+
+def _steps(folder: Path) -> list[int]:
+    return sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal())
+
+
+def _path(folder: Path, step: int) -> Path:
+    return folder.absolute() / str(step)
+
+
+def _load(folder: Path, step: int, abstract: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return orbax.load_checkpointables(_path(folder, step), abstract)
+    except Exception as error:  # Orbax passes on TensorStore's failures as plain Exceptions.
+        raise _damaged(folder, step, error) from None
+
+
+def _damaged(folder: Path, step: int, error: Exception) -> CapjaxError:
+    reason = str(error).splitlines()[0][:200] if str(error) else type(error).__name__
+    return CapjaxError(f"{_path(folder, step)}: cannot be read ({reason}); restore it from a copy.")

@@ -1,0 +1,38 @@
+"""The settings of a run."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from capjax.config import Config
+from capjax.context.selection import ContextConfig
+from capjax.decoding.config import DecodeConfig
+from capjax.devices import MeshConfig
+from capjax.models.registry import AnyModelConfig
+from capjax.training.optimizer import OptimizerConfig
+
+
+class TrainConfig(Config):
+    steps: PositiveInt = 10_000
+    batch_size: PositiveInt = 32
+    """Examples per update, over all devices."""
+    accumulate: PositiveInt = 1
+    """Each batch goes through in this many parts, which saves memory and changes no gradient."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Of the arithmetic; weights stay float32. `auto` is bfloat16 on accelerators."""
+    log_every: PositiveInt = 100
+    checkpoint_every: PositiveInt = 1000
+    validate_every: PositiveInt = 1000
+    keep_best: Literal["loss", "cider"] = "loss"
+    patience: NonNegativeInt = 0
+    """Stops after this many validations without a new best. 0 never stops early."""
+
+
+class RunConfig(Config):
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    context: ContextConfig = ContextConfig()
+    model: AnyModelConfig
+    train: TrainConfig = TrainConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
+    mesh: MeshConfig = MeshConfig()
+    decode: DecodeConfig = DecodeConfig()

@@ -1,0 +1,111 @@
+"""The folder that a run lives in."""
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import jax
+import safetensors.numpy
+
+from capjax import config as configs
+from capjax.encoders.hub import read_safetensors
+from capjax.errors import CapjaxError
+from capjax.files import atomic, read_manifest, write_json
+from capjax.layers.blueprint import Blueprint, Weights
+from capjax.training.checkpoints import Progress, latest_progress, load_weights
+from capjax.training.config import RunConfig
+
+FORMAT = 1
+_OURS = ("assets", "checkpoints", "frozen.safetensors", "metrics.jsonl", "tensorboard")
+
+
+@dataclasses.dataclass(frozen=True)
+class Workdir:
+    path: Path
+
+    @property
+    def manifest(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def assets(self) -> Path:
+        return self.path / "assets"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Keeps other runs out. Files that no run wrote are never overwritten."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        taken = [name for name in _OURS if (self.path / name).exists()]
+        if taken and not self.manifest.exists():
+            raise CapjaxError(
+                f"{self.path}: already holds {taken[0]} but is no capjax run; name a new workdir."
+            )
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise CapjaxError(f"{self.path}: another run is using it; wait, or name a new workdir.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def config(self) -> RunConfig:
+        return configs.build(RunConfig, read_manifest(self.manifest, FORMAT)["config"], where=self.manifest)
+
+    def begin(self, config: RunConfig, data: list[dict[str, Any]]) -> Progress | None:
+        """Records the run, and returns where it stands if it is being resumed."""
+        if progress := latest_progress(self.checkpoints):
+            changes = _changes(self.config(), config)
+            before = read_manifest(self.manifest, FORMAT)["data"]
+            if [each["digests"] for each in before] != [each["digests"] for each in data]:
+                was, now = (", ".join(each["name"] for each in sets) for sets in (before, data))
+                changes.append(
+                    f"the records in {now} have changed" if was == now else f"data was {was}, now {now}"
+                )
+            if changes:
+                raise CapjaxError(
+                    f"{self.path}: holds another run ({'; '.join(changes)}); undo that, or name a new workdir."
+                )
+        write_json(self.manifest, {"format": FORMAT, "config": config.model_dump(mode="json"), "data": data})
+        return progress
+
+    def write_frozen(self, weights: Weights) -> None:
+        """Written once, so that the run does not depend on where the weights came from."""
+        with atomic(self.path / "frozen.safetensors") as draft:
+            safetensors.numpy.save_file(jax.device_get(weights), draft)
+
+    def read_frozen(self) -> Weights:
+        return read_safetensors(self.path / "frozen.safetensors")
+
+    def require_progress(self) -> Progress:
+        if (progress := latest_progress(self.checkpoints)) is None:
+            raise CapjaxError(f"{self.path}: has no checkpoint yet; run `capjax train` until it saves one.")
+        return progress
+
+    def best_weights(self, blueprint: Blueprint[Any]) -> tuple[int, Weights]:
+        """The best step, or the latest if none was validated, and all of its weights on the host."""
+        progress = self.require_progress()
+        step, frozen = progress.best_step or progress.step, self.read_frozen()
+        device = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
+        trained = {
+            name: x.update(sharding=device) for name, x in blueprint.shapes.items() if name not in frozen
+        }
+        return step, frozen | jax.device_get(load_weights(self.checkpoints, step, trained))
+
+
+def _changes(before: RunConfig, after: RunConfig) -> list[str]:
+    """The differences that forbid a resume: all but more steps and another mesh."""
+    old, new = (configs.flatten(each.model_dump(mode="json", exclude={"mesh"})) for each in (before, after))
+    if after.train.steps > before.train.steps:
+        old["train.steps"] = after.train.steps
+    return [
+        f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)
+    ]

@@ -1,0 +1,5 @@
+# Multimodal Transformer (ImageNet & Places 365). Give the path of resnet18_places365.pth.tar.
+extends: news/multimodal
+model:
+  vision:
+    averaged_with: ???

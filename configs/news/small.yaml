@@ -1,0 +1,8 @@
+# A pointer model for news photos, sized for two CPU cores.
+extends: figures/small
+context: {words: 110, ocr_words: 0}
+model:
+  lengths: {context: [160], caption: [24, 48]}
+  vision: {fit: crop}
+train: {steps: 1000, validate_every: 200, checkpoint_every: 200}
+optimizer: {warmup_steps: 100}

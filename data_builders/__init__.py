@@ -1,0 +1,1 @@
+"""TFDS builders. capjax finds them through the entry point group `capjax.builders`."""
