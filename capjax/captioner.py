@@ -42,9 +42,7 @@ def load(model: StrPath) -> Captioner:
     if isinstance(model, str) and model in BASELINES:
         return Captioner(_baseline(model))
     if not Path(model).is_dir():
-        raise CapjaxError(
-            f"{model}: there is no such model; name a workdir, an export, or {', '.join(BASELINES)}."
-        )
+        raise CapjaxError(f"{model}: there is no such model; name a workdir, an export, or {', '.join(BASELINES)}.")
     return Captioner(_network(Path(model)))
 
 
@@ -84,9 +82,7 @@ def _network(folder: Path) -> _Engine:
     trained = open_trained(folder)
     config, mesh = trained.config, devices.make_mesh(devices.MeshConfig())
     pictures = Pixels(config.model.vision) if config.model.vision else None
-    generate = Generator(
-        trained.blueprint, config.model.featurizer(trained.assets, config.context, pictures), mesh
-    )
+    generate = Generator(trained.blueprint, config.model.featurizer(trained.assets, config.context, pictures), mesh)
     weights = jax.device_put(trained.weights, devices.replicated(mesh))
 
     def engine(records: Iterable[Record], decode: Mapping[str, Any], skips: Skips) -> Iterator[Caption]:

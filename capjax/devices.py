@@ -24,9 +24,7 @@ class MeshConfig(Config):
 def make_mesh(config: MeshConfig) -> Mesh:
     count = jax.device_count()
     if count % config.fsdp:
-        raise CapjaxError(
-            f"mesh.fsdp is {config.fsdp}; set it to a divisor of the number of devices, {count}."
-        )
+        raise CapjaxError(f"mesh.fsdp is {config.fsdp}; set it to a divisor of the number of devices, {count}.")
     return jax.make_mesh((count // config.fsdp, config.fsdp), _AXES, axis_types=(AxisType.Auto,) * 2)
 
 

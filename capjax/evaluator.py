@@ -38,7 +38,8 @@ def evaluate(
     wanted = SPLITS if split == "all" else (split,)
 
     # A first pass finds any bad record before the slow part begins.
-    skips, references = Skips(skip_bad), {}
+    skips = Skips(skip_bad)
+    references: dict[str, tuple[str, tuple[str, ...]]] = {}
     for record in _records(data, wanted, data_dir, skips):
         with skips.guard():
             _check(record, references)
@@ -65,9 +66,7 @@ def evaluate(
     return scores
 
 
-def _records(
-    data: StrPath, splits: tuple[str, ...], data_dir: StrPath | None, skips: Skips
-) -> Iterator[Record]:
+def _records(data: StrPath, splits: tuple[str, ...], data_dir: StrPath | None, skips: Skips) -> Iterator[Record]:
     """Files are read as they are, so that evaluating them needs no TFDS."""
     if Path(data).exists():
         yield from (record for _, record in split_records(Path(data), skips, splits))

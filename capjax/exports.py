@@ -50,9 +50,7 @@ def open_trained(folder: Path) -> Trained:
         blueprint = Blueprint(lambda rngs: config.model.build(workdir.assets, rngs))
         return Trained(config, workdir.assets, blueprint, *workdir.best_weights(blueprint))
     if not _is_export(folder):
-        raise CapjaxError(
-            f"{folder}: is neither a workdir nor an export; name what `train` or `export` wrote."
-        )
+        raise CapjaxError(f"{folder}: is neither a workdir nor an export; name what `train` or `export` wrote.")
 
     manifest = read_manifest(folder / _MANIFEST, FORMAT)
     config = configs.build(RunConfig, manifest.get("config"), where=folder / _MANIFEST)

@@ -47,9 +47,7 @@ def read_text(path: Path, limit: int) -> str:
     with open_text(path) as file:
         text = file.read(limit + 1)
     if len(text) > limit:
-        raise CapjaxError(
-            f"{path}: is over the limit of {limit:,} characters; check that it is the right file."
-        )
+        raise CapjaxError(f"{path}: is over the limit of {limit:,} characters; check that it is the right file.")
     if not is_clean(text):
         raise CapjaxError(f"{path}: is not UTF-8 text; save it as UTF-8.")
     return text
@@ -96,6 +94,4 @@ def read_manifest(path: Path, supported: int) -> dict[str, Any]:
 
 def check_format(where: object, version: object, supported: int) -> None:
     if version not in range(1, supported + 1):
-        raise CapjaxError(
-            f"{where}: has format {version!r}, and this capjax reads up to {supported}; upgrade capjax."
-        )
+        raise CapjaxError(f"{where}: has format {version!r}, and this capjax reads up to {supported}; upgrade capjax.")

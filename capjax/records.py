@@ -88,7 +88,7 @@ class Record(_Value):
     ocr: tuple[Word, ...] = ()
     page: int | None = None
     box: Box | None = None
-    caption: Annotated[str | tuple[str, ...], PlainValidator(_captions)] = ""
+    caption: Annotated[str | tuple[str, ...], BeforeValidator(_captions)] = ""
     credit: str = ""
     selection: Selection | None = None
 

@@ -30,7 +30,7 @@ SHARD_BYTES = 64 * 2**20
 _DECODED_AT_ONCE = 64
 
 
-class RecordBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):
+class RecordBuilder(tfds.core.dataset_builder.ShardBasedBuilder):
     """A builder gives `fingerprint` and `records`. A source's builder config is named for its fingerprint."""
 
     VERSION: ClassVar[Any] = tfds.core.Version(f"{prepared.FORMAT}.0.0")
@@ -74,9 +74,7 @@ class RecordBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registrati
         self._skips.summarize()
 
     def _info(self) -> tfds.core.DatasetInfo:
-        features = {
-            name: tfds.features.Text() for name in ("id", "document_id", "caption", "record", "origin")
-        }
+        features = {name: tfds.features.Text() for name in ("id", "document_id", "caption", "record", "origin")}
         # Encoded bytes: TFDS's own image feature needs TensorFlow to write, and decodes as OpenCV dictates.
         image = tfds.features.Tensor(shape=(), dtype=np.str_)
         return tfds.core.DatasetInfo(
@@ -119,10 +117,7 @@ class RecordBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registrati
                         yield split, record, check.result()
 
     def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
-        return {
-            split: [functools.partial(_examples, path) for path in paths]
-            for split, paths in self._shards.items()
-        }
+        return {split: [functools.partial(_examples, path) for path in paths] for split, paths in self._shards.items()}
 
 
 @contextlib.contextmanager

@@ -63,9 +63,7 @@ def train(
     from capjax.config import parse_overrides
 
     overrides = parse_overrides(settings or [])
-    capjax.train(
-        config, data, workdir, overrides=overrides, data_dir=data_dir, skip_bad=skip_bad, workers=workers
-    )
+    capjax.train(config, data, workdir, overrides=overrides, data_dir=data_dir, skip_bad=skip_bad, workers=workers)
 
 
 @app.command()
@@ -87,9 +85,7 @@ def evaluate(
 ) -> None:
     """Caption a split of a data set and score it."""
     options = {"split": split, "data_dir": data_dir, "skip_bad": skip_bad, **_search(beams, settings)}
-    show.scores(
-        capjax.evaluate(model, data, output, metrics=_names(metrics), tokenizer=tokenizer, **options), as_json
-    )
+    show.scores(capjax.evaluate(model, data, output, metrics=_names(metrics), tokenizer=tokenizer, **options), as_json)
 
 
 @app.command()
@@ -167,8 +163,6 @@ def _search(beams: int | None, settings: list[str] | None) -> dict[str, Any]:
     overrides = parse_overrides(settings or [])
     for key in overrides:
         if not key.startswith("decode."):
-            raise capjax.CapjaxError(
-                f"--set {key}: a trained model takes only decode keys, as in decode.beams."
-            )
+            raise capjax.CapjaxError(f"--set {key}: a trained model takes only decode keys, as in decode.beams.")
     search = {key.removeprefix("decode."): value for key, value in overrides.items()}
     return search if beams is None else search | {"beams": beams}

@@ -32,11 +32,7 @@ def captions(results: Iterable["Caption"], output: Path | None) -> None:
             file.writelines(caption.to_json() + "\n" for caption in results)
     elif sys.stdout.isatty():
         for caption in results:
-            print(
-                printable(
-                    "\n  ".join([caption.id, caption.caption, *(f"or: {x}" for x in caption.alternatives)])
-                )
-            )
+            print(printable("\n  ".join([caption.id, caption.caption, *(f"or: {x}" for x in caption.alternatives)])))
     else:
         for caption in results:
             sys.stdout.buffer.write(f"{caption.to_json()}\n".encode())

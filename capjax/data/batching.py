@@ -36,7 +36,7 @@ class Layout:
         """Stacks the examples over rows of zeros. The array `real` tells them apart."""
         shape = np.max([self.shape(example) for example in examples], axis=0)
         lengths = {name: n for group, n in zip(self.groups, shape, strict=True) for name in group.arrays}
-        batch = {"real": np.arange(rows) < len(examples)}
+        batch: dict[str, Any] = {"real": np.arange(rows) < len(examples)}
         for name, first in examples[0].items():
             padded = (lengths[name], *first.shape[1:]) if name in lengths else first.shape
             batch[name] = np.zeros((rows, *padded), first.dtype)

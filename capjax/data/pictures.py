@@ -49,9 +49,7 @@ class FeatureCache:
         self._shape = (self._blueprint.abstract.cells, self._blueprint.abstract.channels)
         settings = config.model_dump(include={"depth", "width", "size", "fit", "features"})
         self._extractor = {"format": _FORMAT, **settings, "weights": digest(weights)}
-        self.folder = (
-            cache_folder("features") / hashlib.sha256(repr(self._extractor).encode()).hexdigest()[:16]
-        )
+        self.folder = cache_folder("features") / hashlib.sha256(repr(self._extractor).encode()).hexdigest()[:16]
 
     def open(self) -> "CachedFeatures":
         return CachedFeatures(self.folder, self._shape)

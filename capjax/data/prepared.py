@@ -84,9 +84,7 @@ class DataSet:
         self.digests: dict[str, str] = metadata["digests"]
         """Each split's identity, which depends on its content alone."""
         if metadata["skipped"] and not exists:
-            console.warn(
-                f"{data} was prepared without {len(metadata['skipped']):,} bad records: see {metadata_file}"
-            )
+            console.warn(f"{data} was prepared without {len(metadata['skipped']):,} bad records: see {metadata_file}")
 
     def source(self, split: str) -> Any:
         return self._builder.as_data_source(split)
@@ -98,20 +96,14 @@ def join(data_sets: Sequence[DataSet], split: str) -> Records:
 
 def _locate(name: str, data_dir: Path) -> Path:
     base, _, version = name.partition(":")
-    found = (
-        sorted((data_dir / base).glob(f"{version or '*.*.*'}/dataset_info.json"))
-        if _NAME.fullmatch(name)
-        else []
-    )
+    found = sorted((data_dir / base).glob(f"{version or '*.*.*'}/dataset_info.json")) if _NAME.fullmatch(name) else []
     if not found:
         raise CapjaxError(f"{name}: is not a file, a folder, or a data set in {data_dir}; check the name.")
     return found[-1].parent
 
 
 def _folder(data_dir: StrPath | None) -> Path:
-    return (
-        Path(data_dir or os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser().absolute()
-    )
+    return Path(data_dir or os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser().absolute()
 
 
 def _import_tfds() -> ModuleType:

@@ -46,11 +46,7 @@ class Slots:
         size = self._tokenizer.size
         pieces, space, started = [], "", False
         for index in ids:
-            data = (
-                self._tokenizer.piece(index)
-                if index < size
-                else self._slots[index - size].token.text.encode()
-            )
+            data = self._tokenizer.piece(index) if index < size else self._slots[index - size].token.text.encode()
             text = _WHITE_SPACE.sub(" ", space + decoder.decode(data))
             space = " " * text.endswith(" ")
             pieces.append(text.rstrip() if started else text.strip())

@@ -34,11 +34,7 @@ class TokenizerConfig(Config):
     """`thesis` drops all that is not ASCII, and all punctuation but the period (section 4.4.2)."""
 
     def clean(self, word: str) -> str:
-        return (
-            _NOT_THESIS_TEXT.sub("", word)
-            if self.cleaning == "thesis"
-            else unicodedata.normalize("NFC", word)
-        )
+        return _NOT_THESIS_TEXT.sub("", word) if self.cleaning == "thesis" else unicodedata.normalize("NFC", word)
 
 
 class Token(NamedTuple):
@@ -132,9 +128,7 @@ def train_tokenizer(config: TokenizerConfig, texts: Iterable[str], folder: Path)
         )
     except RuntimeError as error:
         if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
-            raise CapjaxError(
-                f"this text needs model.tokenizer.size of at least {needed[1]}; raise it."
-            ) from None
+            raise CapjaxError(f"this text needs model.tokenizer.size of at least {needed[1]}; raise it.") from None
         raise
     with atomic(folder / _FILE) as draft:
         draft.write_bytes(model.getvalue())

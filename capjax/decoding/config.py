@@ -26,7 +26,5 @@ class DecodeConfig(Config):
         if self.n_best > self.beams:
             raise ValueError(f"n_best ({self.n_best}) should be at most beams ({self.beams})")
         if self.min_length > self.max_length:
-            raise ValueError(
-                f"min_length ({self.min_length}) should be at most max_length ({self.max_length})"
-            )
+            raise ValueError(f"min_length ({self.min_length}) should be at most max_length ({self.max_length})")
         return self

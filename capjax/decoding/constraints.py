@@ -20,9 +20,7 @@ def constrain(
     too_soon = (ids == symbols.end) & (length < config.min_length)
     log_probs = jnp.where(jnp.isin(ids, jnp.array(symbols.banned, int)) | too_soon, -jnp.inf, log_probs)
     if 0 < config.no_repeat < written.shape[-1] + 1:
-        forbid = jax.vmap(
-            jax.vmap(lambda scores, beam: _forbid_repeats(scores, beam, length, config.no_repeat))
-        )
+        forbid = jax.vmap(jax.vmap(lambda scores, beam: _forbid_repeats(scores, beam, length, config.no_repeat)))
         log_probs = forbid(log_probs, written)
     return log_probs
 

@@ -58,14 +58,10 @@ class Generator:
         captions = {}
         for group, result in zip(groups, map(jax.device_get, results), strict=True):
             for row, index in enumerate(group):
-                captions[index] = self._finish(
-                    records[index], *jax.tree.map(lambda x, row=row: x[row], result)
-                )
+                captions[index] = self._finish(records[index], *jax.tree.map(lambda x, row=row: x[row], result))
         return [captions[index] for index in examples]
 
-    def _search_and_trace(
-        self, weights: Weights, batch: Batch, config: DecodeConfig
-    ) -> tuple[Hypotheses, Trace]:
+    def _search_and_trace(self, weights: Weights, batch: Batch, config: DecodeConfig) -> tuple[Hypotheses, Trace]:
         model = self._blueprint.bind(weights)
         memory = model.encode(batch)
         found = beam_search(

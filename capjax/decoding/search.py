@@ -78,9 +78,7 @@ def beam_search(
     # All beams start alike, so only the first is live.
     live = empty(beams)
     live = live._replace(scores=live.scores.at[:, 0].set(jnp.where(real, 0, -jnp.inf)))
-    first = _Search(
-        jnp.array(0), state, jnp.full((len(real), beams), symbols.start), live, empty(config.n_best)
-    )
+    first = _Search(jnp.array(0), state, jnp.full((len(real), beams), symbols.start), live, empty(config.n_best))
     return jax.lax.while_loop(can_improve, extend, first).finished
 
 

@@ -35,9 +35,7 @@ def read_safetensors(path: Path) -> dict[str, np.ndarray]:
         with safetensors.safe_open(path, framework="numpy") as file:
             return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, OSError) as error:
-        raise CapjaxError(
-            f"{path}: cannot be read as safetensors ({error}); fetch or copy it again."
-        ) from None
+        raise CapjaxError(f"{path}: cannot be read as safetensors ({error}); fetch or copy it again.") from None
 
 
 def _download(name: str) -> Path:
@@ -64,9 +62,7 @@ def _read_pickle(path: Path) -> dict[str, np.ndarray]:
         saved = torch.load(path, map_location="cpu", weights_only=True)
         tensors = saved.get("state_dict", saved)
         # DataParallel, which Places365 was saved from, puts "module." before each name.
-        return {
-            name.removeprefix("module."): value.detach().float().numpy() for name, value in tensors.items()
-        }
+        return {name.removeprefix("module."): value.detach().float().numpy() for name, value in tensors.items()}
     except (pickle.UnpicklingError, RuntimeError, EOFError, AttributeError, LookupError, OSError):
         raise CapjaxError(
             f"{path}: is damaged or holds more than plain weights; save its state_dict as safetensors."

@@ -20,15 +20,13 @@ BLOCKS = {
 }
 STRIDE = 32
 
-# Published names (torchvision and timm, then Transformers) and ours. {s} and {u} count from one there.
+# Each publisher's name for a unit, and the number that it counts stages and units from.
 _NAMES = [
-    (r"conv1|bn1", "stem"),
-    (r"layer(?P<s>\d)\.(?P<block>\d+)\.(?:conv|bn)(?P<u>\d)", "stages.{s}.{block}.units.{u}"),
-    (r"layer(?P<s>\d)\.(?P<block>\d+)\.downsample\.[01]", "stages.{s}.{block}.shortcut"),
-    (r"embedder\.embedder\.\w+", "stem"),
-    (r"encoder\.stages\.(?P<stage>\d)\.layers\.(?P<block>\d+)\.layer\.(?P<unit>\d)\.\w+", "stages.{stage}.{block}.units.{unit}"),
-    (r"encoder\.stages\.(?P<stage>\d)\.layers\.(?P<block>\d+)\.shortcut\.\w+", "stages.{stage}.{block}.shortcut"),
-]  # fmt: skip
+    (r"(?:conv|bn)1", 1),  # torchvision and timm
+    (r"layer(\d)\.(\d+)\.(?:(?:conv|bn)(\d)|downsample\.[01])", 1),
+    (r"embedder\.embedder\.\w+", 0),  # Transformers
+    (r"encoder\.stages\.(\d)\.layers\.(\d+)\.(?:layer\.(\d)|shortcut)\.\w+", 0),
+]
 _NORM = {"weight": "scale", "bias": "bias", "running_mean": "mean", "running_var": "var"}
 
 
@@ -36,9 +34,7 @@ class Unit(nnx.Module):
     """A convolution and a batch norm whose statistics never change."""
 
     def __init__(self, inputs: int, outputs: int, size: int, stride: int, *, rngs: nnx.Rngs) -> None:
-        self.conv = nnx.Conv(
-            inputs, outputs, (size, size), stride, padding=size // 2, use_bias=False, rngs=rngs
-        )
+        self.conv = nnx.Conv(inputs, outputs, (size, size), stride, padding=size // 2, use_bias=False, rngs=rngs)
         self.norm = nnx.BatchNorm(outputs, use_running_average=True, epsilon=1e-5, rngs=rngs)
 
     def __call__(self, x: Array) -> Array:
@@ -78,9 +74,7 @@ class ResNet(nnx.Module):
                 self.channels = blocks[-1].outputs
             self.stages.append(nnx.List(blocks))
 
-    def __call__(
-        self, x: Float[Array, "batch height width 3"]
-    ) -> Float[Array, "batch rows columns channels"]:
+    def __call__(self, x: Float[Array, "batch height width 3"]) -> Float[Array, "batch rows columns channels"]:
         x = nnx.max_pool(jax.nn.relu(self.stem(x)), (3, 3), strides=(2, 2), padding=((1, 1), (1, 1)))
         for stage in self.stages:
             for block in stage:
@@ -103,8 +97,10 @@ def import_weights(published: Mapping[str, np.ndarray]) -> Weights:
 
 
 def _rename(module: str) -> str:
-    for pattern, ours in _NAMES:
+    for pattern, first in _NAMES:
         if match := re.fullmatch(pattern, module):
-            numbers = {key: int(value) - (key in ("s", "u")) for key, value in match.groupdict().items()}
-            return ours.format(**numbers)
+            if not match.groups():
+                return "stem"
+            stage, block, unit = match.groups()
+            return f"stages.{int(stage) - first}.{block}." + (f"units.{int(unit) - first}" if unit else "shortcut")
     return module

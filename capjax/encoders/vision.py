@@ -55,7 +55,7 @@ class VisionConfig(Config):
 
     def pretrained(self) -> Weights:
         """The published weights, under the names that they have in `Vision`."""
-        weights = {}
+        weights: Weights = {}
         for index, source in enumerate(self.sources):
             tower = resnet.import_weights(hub.read_weights(source))
             if misfit := self._misfit(tower, self.depth):

@@ -46,13 +46,9 @@ def _by_id(captions: Captions, name: str) -> dict[str, Record]:
         with _Refusal().guard():
             record = parse({key: fields[key] for key in ("id", "caption") if key in fields}, origin)
         if found.setdefault(record.id, record) is not record:
-            raise CapjaxError(
-                f"{origin}: the id {record.id} is already used at {found[record.id].origin}; keep one."
-            )
+            raise CapjaxError(f"{origin}: the id {record.id} is already used at {found[record.id].origin}; keep one.")
     if not found:
-        raise CapjaxError(
-            f"{captions if isinstance(captions, str | os.PathLike) else name}: is empty; add captions."
-        )
+        raise CapjaxError(f"{captions if isinstance(captions, str | os.PathLike) else name}: is empty; add captions.")
     return found
 
 

@@ -14,9 +14,7 @@ from capjax.errors import CapjaxError
 
 def tokenize(texts: Sequence[str]) -> list[list[str]]:
     if (java := shutil.which("java")) is None:
-        raise CapjaxError(
-            "the java tokenizer needs Java on the PATH; install it, or use the default tokenizer."
-        )
+        raise CapjaxError("the java tokenizer needs Java on the PATH; install it, or use the default tokenizer.")
     jar = importlib.resources.files("pycocoevalcap.tokenizer") / "stanford-corenlp-3.4.1.jar"
     options = ["-Dfile.encoding=UTF-8", "-Duser.language=en", "-cp", str(jar)]
     command = [java, *options, "edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"]

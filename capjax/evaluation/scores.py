@@ -64,9 +64,7 @@ def score(
     names = check_options(metrics, tokenizer)
     pairs = join(predictions, references)
     texts = [" ".join(text.split()) for prediction, captions in pairs for text in (prediction, *captions)]
-    tokenized = (
-        " ".join(t for t in tokens if t not in _PUNCTUATION) for tokens in _TOKENIZERS[tokenizer](texts)
-    )
+    tokenized = (" ".join(t for t in tokens if t not in _PUNCTUATION) for tokens in _TOKENIZERS[tokenizer](texts))
     predicted, expected = {}, {}
     for index, (_, captions) in enumerate(pairs):
         predicted[index], expected[index] = (
@@ -78,9 +76,7 @@ def score(
 
     values = {key: 100 * float(x) for name in names for key, x in _METRICS[name](expected, predicted).items()}
     versions = f"pycocoevalcap:{importlib.metadata.version('pycocoevalcap')}|capjax:{capjax.__version__}"
-    return Scores(
-        count=len(pairs), signature=f"protocol:coco|tokenizer:{tokenizer}|{versions}", scores=values
-    )
+    return Scores(count=len(pairs), signature=f"protocol:coco|tokenizer:{tokenizer}|{versions}", scores=values)
 
 
 def check_options(metrics: Iterable[str] | None, tokenizer: str) -> list[str]:

@@ -102,9 +102,7 @@ class Mixture(NamedTuple):
         return jnp.concatenate([generated, copied], axis=-1)
 
 
-def windows(
-    ids: Int[Array, "batch time"], skip: int = 0, fill: int = NO_ID
-) -> Int[Array, "batch time recent"]:
+def windows(ids: Int[Array, "batch time"], skip: int = 0, fill: int = NO_ID) -> Int[Array, "batch time recent"]:
     """For each position, the `RECENT` ids that end `skip` places before it, latest first."""
     padded = jnp.pad(ids, ((0, 0), (RECENT - 1 + skip, 0)), constant_values=fill)
     return jnp.stack([padded[:, start : start + ids.shape[1]] for start in reversed(range(RECENT))], axis=-1)

@@ -59,9 +59,7 @@ class FeedForward(nnx.Module):
         self.up = Linear(config.width, config.feed_forward, rngs=rngs)
         self.down = Linear(config.feed_forward, config.width, rngs=rngs)
 
-    def __call__(
-        self, x: Float[Array, "*shape width"], rngs: nnx.Rngs | None
-    ) -> Float[Array, "*shape width"]:
+    def __call__(self, x: Float[Array, "*shape width"], rngs: nnx.Rngs | None) -> Float[Array, "*shape width"]:
         return self.residual.leave(x, self.down(jax.nn.relu(self.up(self.residual.enter(x)))), rngs)
 
 
@@ -92,9 +90,7 @@ class SelfAttention(_AttentionSublayer):
 
 
 class CrossAttention(_AttentionSublayer):
-    def project(
-        self, source: Float[Array, "batch source width"], mask: Bool[Array, "batch source"]
-    ) -> Source:
+    def project(self, source: Float[Array, "batch source width"], mask: Bool[Array, "batch source"]) -> Source:
         return Source(self.attention.project(source), mask)
 
     def __call__(

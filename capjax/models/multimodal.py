@@ -53,9 +53,7 @@ class MultimodalConfig(ModelConfig):
         texts = (text for r in records if r.selection for text in (r.selection.text, *r.references))
         train_tokenizer(self.tokenizer, texts, assets)
 
-    def featurizer(
-        self, assets: Path, context: ContextConfig, pictures: Pictures | None
-    ) -> SubwordFeaturizer:
+    def featurizer(self, assets: Path, context: ContextConfig, pictures: Pictures | None) -> SubwordFeaturizer:
         tokenizer = Tokenizer(self.tokenizer, assets)
         return SubwordFeaturizer(context, pictures, tokenizer, self.lengths, copies=self.pointer)
 
@@ -110,9 +108,7 @@ class MultimodalTransformer(Model):
 
         sees = config.vision is not None
         self.encoder = nnx.List([EncoderBlock(layer, sees, rngs=rngs) for _ in range(config.encoder_blocks)])
-        self.decoder = nnx.List(
-            [transformer.DecoderLayer(layer, rngs=rngs) for _ in range(config.decoder_layers)]
-        )
+        self.decoder = nnx.List([transformer.DecoderLayer(layer, rngs=rngs) for _ in range(config.decoder_layers)])
         self.encoder_norm = layer_norm(width, rngs) if layer.norm == "pre" else None
         self.decoder_norm = layer_norm(width, rngs) if layer.norm == "pre" else None
         self.pointer = Pointer(width, rngs=rngs) if config.pointer else None
@@ -158,9 +154,7 @@ class MultimodalTransformer(Model):
         frozen = self.config.vision and self.config.vision.mode != "trained"
         return 0.0 if frozen and name.startswith(VISION) else 1.0
 
-    def _see(
-        self, batch: Batch
-    ) -> tuple[Float[Array, "batch cells width"], Bool[Array, "batch cells"]] | None:
+    def _see(self, batch: Batch) -> tuple[Float[Array, "batch cells width"], Bool[Array, "batch cells"]] | None:
         if self.vision is None:
             return None
         x = self.vision.features(batch)

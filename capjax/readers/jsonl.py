@@ -18,9 +18,7 @@ def objects(path: Path, skips: Skips) -> Iterator[tuple[str, dict[str, Any]]]:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), start=1):
             origin = f"{path}:{number}"
             if len(line) > MAX_LINE:
-                raise CapjaxError(
-                    f"{origin}: is over {MAX_LINE:,} characters; put each record on its own line."
-                )
+                raise CapjaxError(f"{origin}: is over {MAX_LINE:,} characters; put each record on its own line.")
             if number == 1:
                 _check_kind(path, line)
             # Files that were joined with `cat` keep their byte order marks.
@@ -33,9 +31,7 @@ def _check_kind(path: Path, first_line: str) -> None:
     if "\0" in first_line:
         raise CapjaxError(f"{path}: is not UTF-8 text; give uncompressed JSON Lines, saved as UTF-8.")
     if first_line.lstrip().startswith("[") or first_line.strip() == "{":
-        raise CapjaxError(
-            f"{path}:1: starts a JSON array or an indented object; put one object on each line."
-        )
+        raise CapjaxError(f"{path}:1: starts a JSON array or an indented object; put one object on each line.")
 
 
 def _parse(origin: str, line: str) -> dict[str, Any]:

@@ -17,9 +17,7 @@ _PLENTY = 200
 _OTHER_NAMES = {"val": "validation", "valid": "validation", "dev": "validation"}
 
 
-def split_records(
-    source: Path, skips: Skips, wanted: Collection[str] = SPLITS
-) -> Iterator[tuple[str, Record]]:
+def split_records(source: Path, skips: Skips, wanted: Collection[str] = SPLITS) -> Iterator[tuple[str, Record]]:
     """Yields (split, record) from a folder of split files, or from one file split by document."""
     for split, path in split_files(source).items():
         if split is None:
@@ -29,9 +27,7 @@ def split_records(
         elif split in wanted:
             records = stream(path, skips)
             if (first := next(records, None)) is None:
-                raise CapjaxError(
-                    f"{path}: the {split} split is empty; add records to it, or remove the file."
-                )
+                raise CapjaxError(f"{path}: the {split} split is empty; add records to it, or remove the file.")
             yield from ((split, record) for record in itertools.chain([first], records))
 
 
@@ -43,9 +39,7 @@ def split_files(source: Path) -> dict[str | None, Path]:
     files: dict[str | None, Path] = {}
     for path in sorted(source.iterdir()):
         if (split := _named_split(path)) and files.setdefault(split, path) != path:
-            raise CapjaxError(
-                f"{source}: both {files[split].name} and {path.name} are {split} files; keep one."
-            )
+            raise CapjaxError(f"{source}: both {files[split].name} and {path.name} are {split} files; keep one.")
     if not files:
         raise CapjaxError(
             f"{source}: holds no train.jsonl, validation.jsonl or test.jsonl; add them, or name one JSONL file."

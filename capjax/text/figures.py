@@ -7,9 +7,7 @@ from capjax.text.sentences import sentences
 _NUMBER = r"(?:[A-Z]\.?)?\d{1,4}(?:\.\d{1,3})?(?!\d)"
 _PANEL = r"(?:[a-zA-Z]\b|\s?\([a-zA-Z](?:\s?[-–,]\s?[a-zA-Z]){0,8}\))?"
 _JOIN = r"(?:\s?[-–]\s?|,?\s(?:and|or|to|&)\s|,\s?)"
-_REFERENCE = re.compile(
-    rf"\b(?i:fig(?:ure)?s?)\.?\s{{0,3}}{_NUMBER}{_PANEL}(?:{_JOIN}{_NUMBER}{_PANEL}){{0,20}}"
-)
+_REFERENCE = re.compile(rf"\b(?i:fig(?:ure)?s?)\.?\s{{0,3}}{_NUMBER}{_PANEL}(?:{_JOIN}{_NUMBER}{_PANEL}){{0,20}}")
 _ITEM = re.compile(rf"([-–]\s?|\bto\s)?({_NUMBER})")
 
 

@@ -3,7 +3,9 @@
 import re
 
 _ABBREVIATIONS = frozenset(
-    ["al", "alg", "app", "approx", "apr", "assn", "aug", "ave", "blvd", "capt", "cf", "ch", "col", "corp", "dec", "def", "dept", "dr", "e.g", "eq", "eqn", "eqs", "feb", "fig", "figs", "ft", "gen", "gov", "i.e", "inc", "jan", "jr", "lt", "messrs", "mr", "mrs", "ms", "mt", "nov", "oct", "pp", "prof", "prop", "ref", "refs", "rep", "reps", "resp", "rev", "sec", "sect", "sen", "sens", "sept", "sgt", "sr", "st", "suppl", "tab", "thm", "viz", "vol", "v.s", "vs", "w.r.t"]
+    """al alg app approx apr assn aug ave blvd capt cf ch col corp dec def dept dr e.g eq eqn eqs feb fig figs ft gen
+    gov i.e inc jan jr lt messrs mr mrs ms mt nov oct pp prof prop ref refs rep reps resp rev sec sect sen sens sept
+    sgt sr st suppl tab thm viz vol v.s vs w.r.t""".split()
 )
 _ABBREVIATIONS_BEFORE_NUMBERS = frozenset({"no", "nos", "p", "c", "ca"})
 _STOP = re.compile(r"""[.!?…]["'”’)\]]{0,3}(?=\s+["'“‘(\[]?(\w))|[。！？](?=(.))""")

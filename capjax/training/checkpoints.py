@@ -45,9 +45,7 @@ def load_state(folder: Path, step: int, abstract: TrainState) -> TrainState:
         jax.tree.structure(abstract.optimizer),
         [items["optimizer"][name] for name in _named(abstract.optimizer)],
     )
-    return TrainState(
-        jax.device_put(jax.numpy.int32(step), abstract.step.sharding), items["weights"], optimizer
-    )
+    return TrainState(jax.device_put(jax.numpy.int32(step), abstract.step.sharding), items["weights"], optimizer)
 
 
 class Saver:
@@ -55,9 +53,7 @@ class Saver:
 
     def __init__(self, folder: Path) -> None:
         keep = orbax.training.preservation_policies
-        best = keep.BestN(
-            get_metric_fn=lambda metrics: metrics["best"], n=1, keep_checkpoints_without_metrics=False
-        )
+        best = keep.BestN(get_metric_fn=lambda metrics: metrics["best"], n=1, keep_checkpoints_without_metrics=False)
         self._checkpointer = orbax.training.Checkpointer(
             folder.absolute(),
             preservation_policy=keep.AnyPreservationPolicy([keep.LatestN(1), best]),
@@ -67,9 +63,7 @@ class Saver:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._checkpointer.close()
 
     def save(self, state: TrainState, progress: Progress) -> None:
@@ -89,10 +83,7 @@ def _items(state: TrainState) -> dict[str, Any]:
 
 def _named(tree: Any) -> dict[str, Any]:
     """Plain names, so that a checkpoint does not depend on Optax's classes."""
-    return {
-        jax.tree_util.keystr(path, simple=True, separator="."): x
-        for path, x in jax.tree.leaves_with_path(tree)
-    }
+    return {jax.tree_util.keystr(path, simple=True, separator="."): x for path, x in jax.tree.leaves_with_path(tree)}
 
 
 def _steps(folder: Path) -> list[int]:

@@ -31,9 +31,7 @@ class Loop:
     saver: Saver
     log: Log
 
-    def run(
-        self, state: TrainState, frozen: Weights, batches: Iterable[Batch], progress: Progress
-    ) -> Progress:
+    def run(self, state: TrainState, frozen: Weights, batches: Iterable[Batch], progress: Progress) -> Progress:
         """Goes on from `progress` to the end of the batches, which must begin at that step."""
         window = _Window(saved_at=progress.step)
         with console.progress("training", self.config.steps, progress.step) as advance:
@@ -44,9 +42,7 @@ class Loop:
                 progress = dataclasses.replace(progress, step=step)
 
                 if self._is_due(step, self.config.log_every):
-                    self.log.write(
-                        step, "train", window.close() | {"learning_rate": self.learning_rate(step)}
-                    )
+                    self.log.write(step, "train", window.close() | {"learning_rate": self.learning_rate(step)})
                 if self.validate and self._is_due(step, self.config.validate_every):
                     with window.paused(state):
                         progress = self._judge(self.validate(frozen | state.weights), progress)
@@ -111,16 +107,12 @@ class _Window:
     def _read(self) -> None:
         if self._unread is not None:
             report, self._unread = jax.device_get(self._unread), None
-            self._require_finite(
-                "the loss or its gradient", np.isfinite(report.loss.total + report.gradient_norm)
-            )
+            self._require_finite("the loss or its gradient", np.isfinite(report.loss.total + report.gradient_norm))
             self._reports.append(report)
 
     def _require_finite(self, what: str, is_finite: object) -> None:
         if not is_finite:
-            kept = (
-                f"the checkpoint of step {self.saved_at} is intact" if self.saved_at else "nothing was saved"
-            )
+            kept = f"the checkpoint of step {self.saved_at} is intact" if self.saved_at else "nothing was saved"
             raise CapjaxError(
                 f"{what} is not finite at step {self._step}, and {kept}; "
                 "lower optimizer.learning_rate and train in a new workdir."

@@ -43,9 +43,7 @@ def schedule(config: OptimizerConfig, steps: int) -> optax.Schedule:
     return rate
 
 
-def make_optimizer(
-    config: OptimizerConfig, steps: int, rates: Mapping[str, float]
-) -> optax.GradientTransformation:
+def make_optimizer(config: OptimizerConfig, steps: int, rates: Mapping[str, float]) -> optax.GradientTransformation:
     """`rates` has a factor for each weight that is trained."""
     adamw = optax.adamw(
         schedule(config, steps),

@@ -55,9 +55,7 @@ def train(
 
     folder = Workdir(Path(workdir))
     with folder.claim():
-        identities = [
-            {"name": name, "digests": _used(each.digests)} for name, each in zip(names, sets, strict=True)
-        ]
+        identities = [{"name": name, "digests": _used(each.digests)} for name, each in zip(names, sets, strict=True)]
         progress = folder.begin(settings, identities)
         if progress:
             console.note(f"resumed from step {progress.step}")
@@ -76,9 +74,7 @@ def _usable_records(
             raise CapjaxError(f"{name}: has no train split; add train.jsonl, or name a file to split.")
         if not any(record.references for record in prepared.join([each], "train")):
             raise CapjaxError(f'{name}: has no captions to train on; give the training records a "caption".')
-    training, validation = (
-        pipeline.captioned(prepared.join(sets, split), skips) for split in ("train", "validation")
-    )
+    training, validation = (pipeline.captioned(prepared.join(sets, split), skips) for split in ("train", "validation"))
     skips.summarize()
     if not validation:
         console.warn("there is no validation split, so the last step is kept and training never stops early")
@@ -114,9 +110,7 @@ def _run(
         (state, frozen), progress = trainer.initialize(pretrained), Progress()
         folder.write_frozen(frozen)
 
-    featurizer = config.model.featurizer(
-        folder.assets, config.context, _pictures(config, frozen, training, validation)
-    )
+    featurizer = config.model.featurizer(folder.assets, config.context, _pictures(config, frozen, training, validation))
     batches = _batches(training, featurizer, config.train.batch_size, trainer.rows, config.seed, workers)
     console.note(
         f"training {sum(x.size for x in state.weights.values()):,} parameters in {trainer.dtype} on "

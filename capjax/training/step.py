@@ -66,9 +66,7 @@ class Trainer:
         """The first state and the frozen weights, each made where it will stay."""
 
         def make(pretrained: Weights) -> tuple[TrainState, Weights]:
-            weights = (
-                self._blueprint.initialize(jax.random.fold_in(jax.random.key(self._seed), 0)) | pretrained
-            )
+            weights = self._blueprint.initialize(jax.random.fold_in(jax.random.key(self._seed), 0)) | pretrained
             trained = {name: weights.pop(name) for name in self._rates}
             return self._first_state(trained), weights
 
@@ -95,9 +93,7 @@ class Trainer:
 
         def differentiate(index: Any) -> tuple[Weights, Loss]:
             def total(weights: Weights) -> tuple[jax.Array, Loss]:
-                loss = self._loss(
-                    frozen | weights, {name: x[index] for name, x in parts.items()}, keys[index]
-                )
+                loss = self._loss(frozen | weights, {name: x[index] for name, x in parts.items()}, keys[index])
                 return loss.total, loss
 
             return jax.grad(total, has_aux=True)(state.weights)

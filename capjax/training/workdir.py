@@ -44,9 +44,7 @@ class Workdir:
         self.path.mkdir(parents=True, exist_ok=True)
         taken = [name for name in _OURS if (self.path / name).exists()]
         if taken and not self.manifest.exists():
-            raise CapjaxError(
-                f"{self.path}: already holds {taken[0]} but is no capjax run; name a new workdir."
-            )
+            raise CapjaxError(f"{self.path}: already holds {taken[0]} but is no capjax run; name a new workdir.")
         lock = filelock.FileLock(self.path / ".lock")
         try:
             lock.acquire(blocking=False)
@@ -67,9 +65,7 @@ class Workdir:
             before = read_manifest(self.manifest, FORMAT)["data"]
             if [each["digests"] for each in before] != [each["digests"] for each in data]:
                 was, now = (", ".join(each["name"] for each in sets) for sets in (before, data))
-                changes.append(
-                    f"the records in {now} have changed" if was == now else f"data was {was}, now {now}"
-                )
+                changes.append(f"the records in {now} have changed" if was == now else f"data was {was}, now {now}")
             if changes:
                 raise CapjaxError(
                     f"{self.path}: holds another run ({'; '.join(changes)}); undo that, or name a new workdir."
@@ -95,9 +91,7 @@ class Workdir:
         progress = self.require_progress()
         step, frozen = progress.best_step or progress.step, self.read_frozen()
         device = jax.sharding.SingleDeviceSharding(jax.local_devices()[0])
-        trained = {
-            name: x.update(sharding=device) for name, x in blueprint.shapes.items() if name not in frozen
-        }
+        trained = {name: x.update(sharding=device) for name, x in blueprint.shapes.items() if name not in frozen}
         return step, frozen | jax.device_get(load_weights(self.checkpoints, step, trained))
 
 
@@ -106,6 +100,4 @@ def _changes(before: RunConfig, after: RunConfig) -> list[str]:
     old, new = (configs.flatten(each.model_dump(mode="json", exclude={"mesh"})) for each in (before, after))
     if after.train.steps > before.train.steps:
         old["train.steps"] = after.train.steps
-    return [
-        f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)
-    ]
+    return [f"{key} was {old.get(key)}, now {new.get(key)}" for key in old | new if old.get(key) != new.get(key)]

@@ -1,0 +1,51 @@
+# Each target does its own set-up, in .venv. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: quickstart install test parity soak lint wheel-quickstart
+
+quickstart: $(VENV)/.base
+	$(BIN)/capjax quickstart
+
+install: $(VENV)/.base
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 2 --dist loadscope
+
+parity: $(VENV)/.parity
+	$(BIN)/pytest -m parity
+
+soak: $(VENV)/.dev
+	$(BIN)/pytest -m soak
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The built wheel, away from the checkout, with the newest dependencies and no PyTorch.
+WHEEL_PYTHON ?= $(PYTHON)
+wheel-quickstart: $(VENV)/.dev
+	set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; \
+	$(BIN)/python -m build --outdir "$$folder"; \
+	$(WHEEL_PYTHON) -m venv "$$folder/venv"; \
+	cd "$$folder"; \
+	venv/bin/python -m pip install --quiet ./*.whl; \
+	venv/bin/python -c "import importlib.util as u; assert not (u.find_spec('torch') or u.find_spec('tensorflow'))"; \
+	CAPJAX_CACHE=cache venv/bin/capjax quickstart; \
+	venv/bin/python -c "import json; assert json.load(open('runs/quickstart/test/scores.json'))['scores']['cider'] > 300"
+
+$(BIN)/python:
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('capjax needs Python 3.11+: make PYTHON=python3.11')"
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.dev $(VENV)/.parity: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[dev,$*]"
+	@touch $@ $(VENV)/.dev $(VENV)/.base

@@ -1,0 +1,39 @@
+import os
+
+# Before JAX is imported. The models are tiny, so optimising them takes longer than running them.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")
+
+import hypothesis
+import pytest
+
+import capjax
+from capjax.sample import write_sample
+from tests.helpers import TINY
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_caches(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CAPJAX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TFDS_DATA_DIR", str(tmp_path_factory.mktemp("tfds")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample")
+    write_sample(folder, {"train": 30, "validation": 6, "test": 11})
+    return folder
+
+
+@pytest.fixture(scope="session")
+def workdir(tmp_path_factory, sample):
+    """A finished run of the tiny config. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("run")
+    capjax.train(TINY, sample, folder)
+    return folder
