@@ -14,10 +14,10 @@ install: $(VENV)/.base
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
 
-parity: $(VENV)/.parity
+parity: $(VENV)/.parity $(VENV)/.entities
 	$(BIN)/pytest -m parity
 
-soak: $(VENV)/.dev
+soak: $(VENV)/.parity
 	$(BIN)/pytest -m soak
 
 lint: $(VENV)/.dev
@@ -49,3 +49,12 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev $(VENV)/.parity: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[dev,$*]"
 	@touch $@ $(VENV)/.dev $(VENV)/.base
+
+# spaCy's English model: from conda-forge where there is micromamba, else by spaCy's own command.
+$(VENV)/.entities: | $(VENV)/.parity
+	if command -v micromamba >/dev/null; then \
+	  micromamba create --yes --quiet --no-deps --prefix "$(abspath $(VENV))/conda" --channel conda-forge \
+	    spacy-model-en_core_web_sm=3.8 && \
+	  cp -R $$(find $(VENV)/conda -type d -name 'en_core_web_sm*' -prune) $(VENV)/lib/python*/site-packages; \
+	else $(BIN)/python -m spacy download en_core_web_sm; fi
+	@touch $@

@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from capjax.captioner import Captioner, load
     from capjax.data.prepared import prepare
     from capjax.errors import CapjaxError
-    from capjax.evaluation.scores import Scores, score
+    from capjax.evaluation.human.answers import read_sheets
+    from capjax.evaluation.human.design import make_sheets
+    from capjax.evaluation.results import Comparison, Scores
     from capjax.evaluator import evaluate
     from capjax.exports import export
     from capjax.readers.records import read
     from capjax.records import Caption, Record
+    from capjax.scoring import compare, score
     from capjax.training.run import train
 
 __version__ = "0.1.0"
@@ -23,13 +26,17 @@ __all__ = [
     "CapjaxError",
     "Caption",
     "Captioner",
+    "Comparison",
     "Record",
     "Scores",
+    "compare",
     "evaluate",
     "export",
     "load",
+    "make_sheets",
     "prepare",
     "read",
+    "read_sheets",
     "score",
     "train",
 ]
@@ -38,14 +45,18 @@ _HOMES = {
     "CapjaxError": "errors",
     "Caption": "records",
     "Captioner": "captioner",
+    "Comparison": "evaluation.results",
     "Record": "records",
-    "Scores": "evaluation.scores",
+    "Scores": "evaluation.results",
+    "compare": "scoring",
     "evaluate": "evaluator",
     "export": "exports",
     "load": "captioner",
+    "make_sheets": "evaluation.human.design",
     "prepare": "data.prepared",
     "read": "readers.records",
-    "score": "evaluation.scores",
+    "read_sheets": "evaluation.human.answers",
+    "score": "scoring",
     "train": "training.run",
 }
 

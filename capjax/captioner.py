@@ -19,8 +19,8 @@ _Engine = Callable[[Iterable[Record], Mapping[str, Any], Skips], Iterator[Captio
 class Captioner:
     """A model that is ready to caption. Get one from `capjax.load`."""
 
-    def __init__(self, engine: _Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: _Engine, training_log: Path | None = None) -> None:
+        self._engine, self._training_log = engine, training_log
 
     def caption(self, records: Records, *, skip_bad: bool = False, **decode: Any) -> list[Caption]:
         """One Caption for each record, in order.
@@ -43,7 +43,7 @@ def load(model: StrPath) -> Captioner:
         return Captioner(_baseline(model))
     if not Path(model).is_dir():
         raise CapjaxError(f"{model}: there is no such model; name a workdir, an export, or {', '.join(BASELINES)}.")
-    return Captioner(_network(Path(model)))
+    return Captioner(_network(Path(model)), Path(model, "metrics.jsonl"))
 
 
 def _parsed(records: Records, skips: Skips) -> Iterator[Record]:

@@ -75,3 +75,7 @@ def explain(error: "ValidationError") -> str:
         expected = expected.removeprefix("Input ").replace("valid tuple", "list")
         reason = f"{expected[0].lower()}{expected[1:]}, not {first['input']!r:.60}"
     return f"{key}: {reason}" if key else reason
+
+
+def missing_extra(purpose: str, extra: str) -> CapjaxError:
+    return CapjaxError(f'{purpose} needs an extra; in the capjax checkout, run `pip install ".[{extra}]"`.')

@@ -1,7 +1,8 @@
 """Captioning a split of a data set and scoring the result."""
 
+import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,13 @@ from capjax import console, images
 from capjax.captioner import load
 from capjax.data import prepared
 from capjax.errors import BadRecordError, CapjaxError, Skips, suggest
-from capjax.evaluation.scores import Scores, check_options, score
+from capjax.evaluation.report import write_report
+from capjax.evaluation.results import Scores
+from capjax.evaluation.summary import summarize
 from capjax.files import StrPath, atomic, write_json
 from capjax.readers.splits import SPLITS, split_files, split_records
 from capjax.records import Record
+from capjax.scoring import make_scorer, parse_options
 
 
 def evaluate(
@@ -21,49 +25,47 @@ def evaluate(
     output: StrPath | None = None,
     *,
     split: str = "test",
+    decode: Mapping[str, Any] | None = None,
     data_dir: StrPath | None = None,
     skip_bad: bool = False,
-    metrics: Iterable[str] | None = None,
-    tokenizer: str = "ptb",
-    **decode: Any,
+    **options: Any,
 ) -> Scores:
-    """Returns a model's scores, and writes predictions.jsonl and scores.json in `output` if there is one.
+    """Returns a model's scores, and writes predictions.jsonl, scores.json and report.html in `output`.
 
-    `data` is a records file or folder, or a prepared name. `split` may also be "all". `metrics` and
-    `tokenizer` are as for `score`, and `decode` as for `Captioner.caption`.
+    `data` is a records file or folder, or a prepared name. `split` may also be "all". `decode` overrides the
+    search settings, as in {"beams": 8}. The options are those of `score`.
     """
     if split not in (*SPLITS, "all"):
         raise CapjaxError(f"{split}: there is no such split; {suggest(split, (*SPLITS, 'all'))}")
-    metrics = check_options(metrics, tokenizer)
-    wanted = SPLITS if split == "all" else (split,)
-
-    # A first pass finds any bad record before the slow part begins.
-    skips = Skips(skip_bad)
-    references: dict[str, tuple[str, tuple[str, ...]]] = {}
-    for record in _records(data, wanted, data_dir, skips):
-        with skips.guard():
-            _check(record, references)
-            references[record.id] = (record.origin, record.references)
-    skips.summarize()
-    if not references:
-        raise CapjaxError(f"{data}: has no {split} records; choose another --split, or --split all.")
-    if Path(data).is_file() and None in split_files(Path(data)) and split != "all":
-        console.note(f"{data} is split by document, as in training; --split all takes every record")
-
+    settings, captioner, skips = parse_options(options), load(model), Skips(skip_bad)
     if output is not None:
         Path(output).mkdir(parents=True, exist_ok=True)
-    captioner, began = load(model), time.perf_counter()
-    again = _records(data, wanted, data_dir, Skips(allowed=True, quiet=True))
-    good = (record for record in again if references.get(record.id, [None])[0] == record.origin)
-    captions = list(console.track(captioner.stream(good, **decode), "captioning", len(references)))
-    console.note(f"captioned {len(captions):,} records in {time.perf_counter() - began:.1f} s")
-    texts = {key: each for key, (_, each) in references.items()}
-    scores = score(captions, texts, metrics=metrics, tokenizer=tokenizer)
-    if output is not None:
-        with atomic(Path(output) / "predictions.jsonl") as draft:
-            draft.write_text("".join(caption.to_json() + "\n" for caption in captions), encoding="utf-8")
-        write_json(Path(output) / "scores.json", scores.model_dump())
-    return scores
+
+    with tempfile.TemporaryDirectory() as spool:
+        records = _checked(_records(data, SPLITS if split == "all" else (split,), data_dir, skips), skips, Path(spool))
+        if not records:
+            raise CapjaxError(f"{data}: has no {split} records; choose another --split, or --split all.")
+        if Path(data).is_file() and None in split_files(Path(data)) and split != "all":
+            console.note(f"{data} is split by document, as in training; --split all takes every record")
+        scorer = make_scorer(settings, records, _records(data, ("train",), data_dir, Skips(skip_bad)))
+
+        began, records = time.perf_counter(), scorer.references
+        captions = list(console.track(captioner.stream(records, **decode or {}), "captioning", len(records)))
+        console.note(f"captioned {len(captions):,} records in {time.perf_counter() - began:.1f} s")
+        if output is not None:
+            # Written first, so that a metric that fails loses no captions, and no older score stands beside them.
+            with atomic(Path(output, "predictions.jsonl")) as draft:
+                draft.write_text("".join(caption.to_json() + "\n" for caption in captions), encoding="utf-8")
+                for name in ("scores.json", "report.html"):
+                    Path(output, name).unlink(missing_ok=True)
+
+        name = Path(model).resolve().name
+        systems = {name: scorer.measure({each.id: Record(id=each.id, caption=each.caption) for each in captions})}
+        comparison = summarize(scorer, systems)
+        if output is not None:
+            write_json(Path(output, "scores.json"), comparison.systems[name].model_dump())
+            write_report(Path(output, "report.html"), records, systems, comparison, captioner._training_log)
+    return comparison.systems[name]
 
 
 def _records(data: StrPath, splits: tuple[str, ...], data_dir: StrPath | None, skips: Skips) -> Iterator[Record]:
@@ -76,10 +78,20 @@ def _records(data: StrPath, splits: tuple[str, ...], data_dir: StrPath | None, s
             yield from prepared.join([data_set], split)
 
 
-def _check(record: Record, earlier: dict[str, tuple[str, tuple[str, ...]]]) -> None:
-    if not record.references:
-        raise BadRecordError(record.origin, "has no caption to score against")
-    if record.id in earlier:
-        raise BadRecordError(record.origin, f"the id {record.id} is already used at {earlier[record.id][0]}")
-    if isinstance(record.image, Path):
-        images.decoded(record)
+def _checked(records: Iterable[Record], skips: Skips, spool: Path) -> list[Record]:
+    """Finds any bad record before the slow part begins. Stored images go to `spool`, out of memory."""
+    good: dict[str, Record] = {}
+    for record in console.track(records, "checking records"):
+        with skips.guard():
+            if not record.references:
+                raise BadRecordError(record.origin, "has no caption to score against")
+            if record.id in good:
+                raise BadRecordError(record.origin, f"the id {record.id} is already used at {good[record.id].origin}")
+            if isinstance(record.image, bytes):
+                (path := spool / str(len(good))).write_bytes(record.image)
+                record = record.replace(image=path)
+            elif record.image:
+                images.decoded(record)
+            good[record.id] = record
+    skips.summarize()
+    return list(good.values())

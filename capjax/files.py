@@ -23,15 +23,15 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("CAPJAX_CACHE") or platformdirs.user_cache_path("capjax")).absolute() / name
 
 
-def open_text(path: Path) -> TextIO:
+def open_text(path: Path, newline: str | None = None) -> TextIO:
     """Opens UTF-8, or UTF-16 with its byte order mark. See `is_clean` for bytes that are neither."""
     try:
         raw = path.open("rb")
     except OSError as error:
         raise CapjaxError(f"{path}: cannot be read ({error.strerror}); check the path.") from None
     if raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return io.TextIOWrapper(raw, encoding="utf-16", errors="replace")
-    return io.TextIOWrapper(raw, encoding="utf-8-sig", errors="surrogateescape")
+        return io.TextIOWrapper(raw, encoding="utf-16", errors="replace", newline=newline)
+    return io.TextIOWrapper(raw, encoding="utf-8-sig", errors="surrogateescape", newline=newline)
 
 
 def is_clean(text: str) -> bool:
@@ -43,8 +43,8 @@ def is_clean(text: str) -> bool:
     return "\0" not in text
 
 
-def read_text(path: Path, limit: int) -> str:
-    with open_text(path) as file:
+def read_text(path: Path, limit: int, newline: str | None = None) -> str:
+    with open_text(path, newline) as file:
         text = file.read(limit + 1)
     if len(text) > limit:
         raise CapjaxError(f"{path}: is over the limit of {limit:,} characters; check that it is the right file.")

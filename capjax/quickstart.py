@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from capjax import console
-from capjax.evaluation.scores import Scores
+from capjax.evaluation.results import Scores
 from capjax.evaluator import evaluate
 from capjax.readers.records import read
 from capjax.records import Caption, Record
 from capjax.sample import write_sample
 from capjax.training.run import train
 
-_COUNTS = {"train": 1200, "validation": 32, "test": 96}
+_COUNTS = {"train": 1200, "validation": 32, "test": 128}
 _SHOWN = 4
 
 

@@ -118,6 +118,14 @@ class Record(_Value):
         captions = (self.caption,) if isinstance(self.caption, str) else self.caption
         return tuple(caption for caption in captions if caption.strip())
 
+    @property
+    def has_text(self) -> bool:
+        return bool(self.title or self.paragraphs or self.mentions or self.ocr)
+
+    @property
+    def ocr_text(self) -> str:
+        return " ".join(word.text for word in self.ocr)
+
     def replace(self, **fields: Any) -> Self:
         return self.model_copy(update=fields)
 

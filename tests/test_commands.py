@@ -93,7 +93,7 @@ def test_atomic_writes_through_a_link(tmp_path):
         ("import capjax.cli", ["jax", "numpy", "pydantic"]),
         ("capjax.score({'a': 'x'}, {'a': 'x'}); capjax.load('lead'); capjax.read", ["jax"]),
         (
-            "capjax.evaluate(sys.argv[1], sys.argv[2], beams=1)",
+            "capjax.evaluate(sys.argv[1], sys.argv[2])",
             ["grain", "tensorflow_datasets", "array_record", "torch"],
         ),
     ],

@@ -1,26 +1,33 @@
 """Results, as the commands print them."""
 
+import json
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capjax.console import printable
 
 if TYPE_CHECKING:
-    from capjax.evaluation.scores import Scores
+    from capjax.evaluation.results import Scores
     from capjax.quickstart import Outcome
     from capjax.records import Caption
 
 
 def scores(result: "Scores", as_json: bool = False) -> None:
+    from capjax.evaluation import tables
+
+    print(result.model_dump_json(indent=2) if as_json else tables.scores(result))
+
+
+def systems(results: Mapping[str, "Scores"], as_json: bool) -> None:
+    from capjax.evaluation import tables
+
     if as_json:
-        print(result.model_dump_json(indent=2))
-        return
-    for name, value in result.scores.items():
-        print(f"{'CIDEr' if name == 'cider' else name.upper().replace('_', '-'):<8}{value:7.2f}")
-    print(f"{result.count:,} captions; {result.signature}")
+        print(json.dumps({name: each.model_dump() for name, each in results.items()}, indent=2))
+    else:
+        print("\n\n".join(f"{name}\n{tables.scores(each)}" for name, each in results.items()))
 
 
 def captions(results: Iterable["Caption"], output: Path | None) -> None:

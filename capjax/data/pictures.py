@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from capjax import console, images
 from capjax.data.batching import Example
 from capjax.encoders.vision import Vision, VisionConfig
 from capjax.files import atomic, cache_folder, write_json
-from capjax.layers.blueprint import Blueprint, Weights
+from capjax.layers.blueprint import Blueprint, Weights, digest
 from capjax.records import Record
 
 _FORMAT = 1
@@ -98,14 +98,6 @@ class CachedFeatures:
         key = record.image and _key(record)
         features = self._shards[key].get_tensor(key) if key else np.zeros(self._shape, np.float32)
         return {"image_features": features, "has_image": np.array(bool(key))}
-
-
-def digest(weights: Mapping[str, np.ndarray]) -> str:
-    hasher = hashlib.sha256()
-    for name in sorted(weights):
-        hasher.update(name.encode())
-        hasher.update(np.ascontiguousarray(weights[name]).data)
-    return hasher.hexdigest()
 
 
 def _key(record: Record) -> str:

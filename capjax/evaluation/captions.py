@@ -1,18 +1,32 @@
 """Reading predictions and references, and joining them on id."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from pydantic_core import from_json
+
+from capjax import console
 from capjax.errors import BadRecordError, CapjaxError, Skips
-from capjax.files import StrPath
+from capjax.files import StrPath, open_text, read_text
 from capjax.readers import jsonl
 from capjax.readers.records import parse
 from capjax.records import Caption, Record
 
-Captions = StrPath | Mapping[str, str | Sequence[str]] | Iterable[Caption | Record | Mapping[str, Any]]
-"""A JSONL file, captions by id, or things that have an id and a caption."""
+Captions = StrPath | Mapping[str, str | Sequence[str]] | Iterable[Caption | Record | Mapping[str, Any] | str]
+"""A file, captions by id, things that have an id and a caption, or bare captions in order."""
+
+MAX_FILE = 2**29
+MAX_CAPTION = 10_000
+_Rows = Iterator[tuple[str, Any]]
+
+
+class _Side(NamedTuple):
+    name: str
+    records: dict[str, Record]
+    has_ids: bool
 
 
 class _Refusal(Skips):
@@ -22,42 +36,152 @@ class _Refusal(Skips):
         raise CapjaxError(f"{error}; mend it.") from None
 
 
-def join(predictions: Captions, references: Captions) -> list[tuple[str, tuple[str, ...]]]:
-    """Each reference's prediction and captions. A missing, extra or repeated id is an error."""
-    predicted, expected = _by_id(predictions, "predictions"), _by_id(references, "references")
-    for record in predicted.values():
-        if "caption" not in record.model_fields_set or not isinstance(record.caption, str):
-            raise CapjaxError(f'{record.origin}: has no single "caption"; give one text, even an empty one.')
-    for record in expected.values():
+def join(
+    systems: Mapping[str, Captions], references: Captions | Sequence[Path], *, partial: bool = False
+) -> tuple[list[Record], dict[str, dict[str, Record]]]:
+    """The references, and each system's predictions by the references' ids.
+
+    A missing, extra or repeated id is an error. If `partial`, references that a system lacks are left out instead.
+    `references` may be a list of Paths, each with more captions for the same ids.
+    """
+    expected = _references(references)
+    predicted = {name: _aligned(_read(captions, name), expected, "prediction") for name, captions in systems.items()}
+    for name, records in predicted.items():
+        for record in records.values():
+            if "caption" not in record.model_fields_set or not isinstance(record.caption, str):
+                raise CapjaxError(f'{record.origin}: has no single "caption"; give one text, even an empty one.')
+        if not partial:
+            _require(expected.records, records, f"prediction in {name}")
+    ids = [key for key in expected.records if all(key in records for records in predicted.values())]
+    if not ids:
+        raise CapjaxError("the systems share no id; score the same records with each.")
+    return [expected.records[key] for key in ids], predicted
+
+
+def name_systems(systems: Mapping[str, Captions] | Sequence[StrPath]) -> Mapping[str, Captions]:
+    """Names files by their stems, else by their folders, else by their paths: whichever tells them apart."""
+    if isinstance(systems, Mapping):
+        return systems
+    paths = [Path(path) for path in systems]
+    for names in ([path.stem for path in paths], [path.parent.name for path in paths], list(map(str, paths))):
+        if len(set(names)) == len(paths) and all(names):
+            return dict(zip(names, paths, strict=True))
+    raise CapjaxError("the same predictions are named twice; name each file once.")
+
+
+def _references(references: Any) -> _Side:
+    several = isinstance(references, list | tuple) and references and all(isinstance(x, Path) for x in references)
+    source, *further = references if several else [references]
+    first = _read(source, "references", ends_in_a_caption=True)
+    for other in (_read(each, "references") for each in further):
+        more = _aligned(other, first, "reference")
+        _require(first.records, more, f"reference in {other.name}")
+        for key, record in first.records.items():
+            first.records[key] = record.replace(caption=record.references + more[key].references)
+    for record in first.records.values():
         if not record.references:
             raise CapjaxError(f'{record.origin}: has no reference to score against; give it a "caption".')
-    for ours, theirs, lack in ((expected, predicted, "prediction"), (predicted, expected, "reference")):
-        if alone := [record for key, record in ours.items() if key not in theirs]:
-            others = f" (nor have {len(alone) - 1:,} more)" if alone[1:] else ""
-            raise CapjaxError(
-                f"{alone[0].origin}: the id {alone[0].id} has no {lack}{others}; score the same records on both sides."
-            )
-    return [(str(predicted[key].caption), record.references) for key, record in expected.items()]
+    return first
 
 
-def _by_id(captions: Captions, name: str) -> dict[str, Record]:
-    found: dict[str, Record] = {}
-    for origin, fields in _rows(captions, name):
-        with _Refusal().guard():
-            record = parse({key: fields[key] for key in ("id", "caption") if key in fields}, origin)
-        if found.setdefault(record.id, record) is not record:
-            raise CapjaxError(f"{origin}: the id {record.id} is already used at {found[record.id].origin}; keep one.")
-    if not found:
-        raise CapjaxError(f"{captions if isinstance(captions, str | os.PathLike) else name}: is empty; add captions.")
-    return found
+def _aligned(side: _Side, expected: _Side, kind: str) -> dict[str, Record]:
+    """The side's records under the references' ids: by id if both have ids, else by position."""
+    if side.has_ids and expected.has_ids:
+        _require(side.records, expected.records, "reference")
+        return side.records
+    records, count = list(side.records.values()), len(expected.records)
+    while len(records) > count and not records[-1].references:  # Blank lines at the end of a file.
+        records.pop()
+    if len(records) != count:
+        raise CapjaxError(
+            f"{side.name}: has {len(records):,} {kind}s, and {expected.name} has {count:,}; "
+            "without ids they pair up by position, so give one for each."
+        )
+    if side.has_ids or expected.has_ids:
+        console.note(f"{side.name} and {expected.name} are paired by position, since one has no ids")
+    return dict(zip(expected.records, records, strict=True))
 
 
-def _rows(captions: Captions, name: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _require(ours: Mapping[str, Record], theirs: Mapping[str, Record], lack: str) -> None:
+    if alone := [record for key, record in ours.items() if key not in theirs]:
+        others = f" (nor have {len(alone) - 1:,} more)" if alone[1:] else ""
+        cure = ", or pass --subset predicted" if lack.startswith("prediction") else ""
+        raise CapjaxError(
+            f"{alone[0].origin}: the id {alone[0].id} has no {lack}{others}; give both sides the same ids{cure}."
+        )
+
+
+def _read(captions: Captions, name: str, *, ends_in_a_caption: bool = False) -> _Side:
+    """A blank line at the end of a file may be an empty prediction, but is never a reference."""
     if isinstance(captions, str | os.PathLike):
-        yield from jsonl.objects(Path(captions), _Refusal())
-    elif isinstance(captions, Mapping):
-        yield from ((f"{name}[{key!r}]", {"id": key, "caption": value}) for key, value in captions.items())
+        listed, folder, name = list(_file(Path(captions))), Path(captions).parent, str(captions)
     else:
-        for index, item in enumerate(captions):
-            fields = item if isinstance(item, Mapping) else {"id": item.id, "caption": item.caption}
-            yield f"{name}[{index}]", fields
+        listed, folder = list(_in_memory(captions, name)), Path()
+    while ends_in_a_caption and listed and isinstance(listed[-1][1], str) and not listed[-1][1].strip():
+        listed.pop()
+    if not listed:
+        raise CapjaxError(f"{name}: is empty; add captions.")
+
+    records: dict[str, Record] = {}
+    for number, (origin, row) in enumerate(listed, start=1):
+        with _Refusal().guard():
+            record = _record({"id": number, "caption": row} if isinstance(row, str) else row, origin, folder)
+        if record.id in records:
+            raise CapjaxError(f"{origin}: the id {record.id} is already used at {records[record.id].origin}; keep one.")
+        records[record.id] = record
+    return _Side(name, records, has_ids=not isinstance(listed[0][1], str))
+
+
+def _record(row: Any, origin: str, folder: Path) -> Record:
+    if isinstance(row, Caption):
+        row = row.model_dump(exclude={"spans"})
+    if isinstance(row, Mapping):
+        # COCO's result files call the id image_id.
+        row = parse({"id": row["image_id"], **row} if "image_id" in row else row, origin)
+        row = row.replace(image=folder / row.image) if isinstance(row.image, Path) else row
+    if not isinstance(row, Record):
+        raise BadRecordError(origin, f"should have an id and a caption, not {row!r:.40}")
+    if any(len(caption) > MAX_CAPTION for caption in row.references):
+        raise BadRecordError(origin, f"has a caption over the limit of {MAX_CAPTION:,} characters")
+    return row
+
+
+def _in_memory(captions: Any, name: str) -> _Rows:
+    if isinstance(captions, Mapping):
+        return ((f"{name}[{key!r}]", {"id": key, "caption": value}) for key, value in captions.items())
+    return ((f"{name}[{index}]", item) for index, item in enumerate(captions))
+
+
+def _file(path: Path) -> _Rows:
+    """JSON Lines, COCO's JSON, or one caption a line."""
+    suffix = path.suffix.lower()
+    if suffix in (".csv", ".tsv", ".xlsx"):
+        raise CapjaxError(f"{path}: is a table; give JSON Lines, COCO JSON, or text with one caption a line.")
+    with open_text(path) as file:
+        beginning = file.read(2**16)
+    if suffix == ".jsonl" or re.match(r'\s*\{.*\}\s*\n\s*\{\s*"', beginning):
+        return jsonl.objects(path, _Refusal())
+    text = read_text(path, MAX_FILE, newline="")
+    if suffix == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', beginning):
+        return _coco(path, text)
+    # Only a line feed ends a line, unless the file has none: a stray carriage return is part of its caption.
+    lines = text.split("\n" if "\n" in text else "\r")
+    return ((f"{path}:{number}", line.strip()) for number, line in enumerate(lines[: None if lines[-1] else -1], 1))
+
+
+def _coco(path: Path, text: str) -> _Rows:
+    try:
+        value = from_json(text)
+    except ValueError as error:
+        raise CapjaxError(f"{path}: is not valid JSON ({error}); mend it.") from None
+    if isinstance(value, dict) and "signature" in value:
+        raise CapjaxError(f"{path}: holds scores; give the predictions, so that all are scored under one protocol.")
+    if not (isinstance(value, dict) and "annotations" in value):
+        return _in_memory(value if isinstance(value, list) else [value], str(path))
+    captions: dict[Any, list[Any]] = {}
+    try:
+        for annotation in value["annotations"]:
+            captions.setdefault(annotation["image_id"], []).append(annotation["caption"])
+    except (KeyError, TypeError):
+        raise CapjaxError(f'{path}: each of "annotations" needs an "image_id" and a "caption"; mend it.') from None
+    return _in_memory({key: each if each[1:] else each[0] for key, each in captions.items()}, str(path))

@@ -5,6 +5,7 @@ match it. At each place the longest match wins, and the earlier rule wins a tie.
 what it takes; the rest of its match is context, which counts toward the length.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -133,22 +134,27 @@ _REPLACEMENTS = (
 )
 _KEEPS_ITS_APOSTROPHE = re.compile(rf"(?!(?:{_CLITIC}|{_NOT})$).*\w")
 # Nearly all words are letters alone, and need no contest between the rules.
-_PLAIN = re.compile(r" *(?!(?i:cannot|gonna|wanna|gotta|lemme|gimme)[ ,])([A-Za-z]+)(?= |, )")
+_PLAIN = re.compile(r"(?!(?i:cannot|gonna|wanna|gotta|lemme|gimme)\b)([A-Za-z]+)(,?)")
+# Only tags, numbers, spaced dots and initials let a rule see across a space. Other spaces part independent pieces.
+_PARTING_SPACE = re.compile(r" (?:(?<![\d).] )|(?<!\. )(?!\d)|(?<=[A-Za-z]{2}\. )(?![\d.]))")
 _LONGEST_TOKEN = 256
 
 
 def tokenize(text: str) -> list[str]:
     """Lower-cased tokens, punctuation included. A straight quote is always written as a closing one."""
-    return [token.lower() for token in _tokens(" ".join(text.replace("\xad", "").split()) + "  ")]
+    text = " ".join(text.replace("\xad", "").split())
+    return [token for piece in ([text] if "<" in text else _PARTING_SPACE.split(text)) for token in _piece(piece)]
+
+
+@functools.lru_cache(2**17)
+def _piece(piece: str) -> tuple[str, ...]:
+    plain = _PLAIN.fullmatch(piece)
+    return tuple(token.lower() for token in (plain.groups() if plain else _tokens(f"{piece}  ")) if token)
 
 
 def _tokens(text: str) -> Iterator[str]:
     at = 0
     while at < len(text):
-        if plain := _PLAIN.match(text, at):
-            yield plain[1]
-            at = plain.end()
-            continue
         matches = () if text[at] == " " else (rule.match(text, at, at + _LONGEST_TOKEN) for rule in _RULES)
         if best := max(filter(None, matches), key=re.Match.end, default=None):
             yield _spell(best["token"])

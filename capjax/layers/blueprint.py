@@ -1,9 +1,11 @@
 """A network's structure, kept apart from its weights."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
 import jax
+import numpy as np
 from flax import nnx
 
 M = TypeVar("M", bound=nnx.Module)
@@ -39,6 +41,14 @@ class Blueprint(Generic[M]):
             if weights[name].shape != expected.shape:
                 return f"{name} has shape {weights[name].shape}, not {expected.shape}"
         return next((f"{name} has no place" for name in weights if name not in self.shapes), None)
+
+
+def digest(weights: Mapping[str, np.ndarray]) -> str:
+    hasher = hashlib.sha256()
+    for name in sorted(weights):
+        hasher.update(name.encode())
+        hasher.update(np.ascontiguousarray(weights[name]).data)
+    return hasher.hexdigest()
 
 
 def _named(state: nnx.State) -> Weights:

@@ -15,11 +15,14 @@ def project(
 
 
 class Linear(nnx.Module):
-    def __init__(self, inputs: int, outputs: int, *, start_at: float | None = None, rngs: nnx.Rngs) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, *, bias: bool = True, start_at: float | None = None, rngs: nnx.Rngs
+    ) -> None:
         """With `start_at`, the map begins as that constant."""
         initialize = nnx.initializers.xavier_uniform() if start_at is None else nnx.initializers.zeros
         self.kernel = nnx.Param(initialize(rngs(), (inputs, outputs)))
-        self.bias = nnx.Param(jnp.full(outputs, start_at or 0, jnp.float32))
+        self.bias = nnx.Param(jnp.full(outputs, start_at or 0, jnp.float32)) if bias else None
 
     def __call__(self, x: Float[Array, "*shape inputs"]) -> Float[Array, "*shape outputs"]:
-        return project(x, self.kernel[...]) + self.bias[...]
+        y = project(x, self.kernel[...])
+        return y if self.bias is None else y + self.bias[...]

@@ -1,12 +1,13 @@
 """Transformer encoder and decoder layers."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from capjax.config import Config
 from capjax.layers.attention import Attention, KeyValues
@@ -15,12 +16,21 @@ from capjax.layers.linear import Linear
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
+_ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": jax.nn.relu,
+    "gelu": lambda x: jax.nn.gelu(x, approximate=False),
+    "gelu_tanh": lambda x: jax.nn.gelu(x, approximate=True),
+    "quick_gelu": lambda x: x * jax.nn.sigmoid(1.702 * x),
+}
+
 
 class LayerConfig(Config):
     width: PositiveInt = 512
     heads: PositiveInt = 8
     feed_forward: PositiveInt = 2048
+    activation: Literal["relu", "gelu", "gelu_tanh", "quick_gelu"] = "relu"
     norm: Literal["post", "pre"] = "post"
+    norm_epsilon: PositiveFloat = 1e-5
     dropout: Rate = 0.1
     attention_dropout: Rate = 0.0
 
@@ -43,7 +53,7 @@ class Residual(nnx.Module):
 
     def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
         self.config = config
-        self.norm = layer_norm(config.width, rngs)
+        self.norm = layer_norm(config, rngs)
 
     def enter(self, x: Array) -> Array:
         return self.norm(x) if self.config.norm == "pre" else x
@@ -56,11 +66,13 @@ class Residual(nnx.Module):
 class FeedForward(nnx.Module):
     def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
         self.residual = Residual(config, rngs=rngs)
+        self.activation = config.activation
         self.up = Linear(config.width, config.feed_forward, rngs=rngs)
         self.down = Linear(config.feed_forward, config.width, rngs=rngs)
 
     def __call__(self, x: Float[Array, "*shape width"], rngs: nnx.Rngs | None) -> Float[Array, "*shape width"]:
-        return self.residual.leave(x, self.down(jax.nn.relu(self.up(self.residual.enter(x)))), rngs)
+        hidden = _ACTIVATIONS[self.activation](self.up(self.residual.enter(x)))
+        return self.residual.leave(x, self.down(hidden), rngs)
 
 
 class _AttentionSublayer(nnx.Module):
@@ -101,6 +113,17 @@ class CrossAttention(_AttentionSublayer):
         return self.residual.leave(x, read, rngs)
 
 
+class EncoderLayer(nnx.Module):
+    def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
+        self.attend = SelfAttention(config, rngs=rngs)
+        self.feed_forward = FeedForward(config, rngs=rngs)
+
+    def __call__(
+        self, x: Float[Array, "batch time width"], mask: Bool[Array, "*#batch #time time"], rngs: nnx.Rngs | None
+    ) -> Float[Array, "batch time width"]:
+        return self.feed_forward(self.attend(x, mask, rngs), rngs)
+
+
 class DecoderLayer(nnx.Module):
     def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
         self.past = SelfAttention(config, rngs=rngs)
@@ -120,5 +143,5 @@ class DecoderLayer(nnx.Module):
         return self.feed_forward(self.source(x, source, None), None), cache
 
 
-def layer_norm(width: int, rngs: nnx.Rngs) -> nnx.LayerNorm:
-    return nnx.LayerNorm(width, epsilon=1e-5, rngs=rngs)
+def layer_norm(config: LayerConfig, rngs: nnx.Rngs) -> nnx.LayerNorm:
+    return nnx.LayerNorm(config.width, epsilon=config.norm_epsilon, rngs=rngs)

@@ -109,8 +109,8 @@ class MultimodalTransformer(Model):
         sees = config.vision is not None
         self.encoder = nnx.List([EncoderBlock(layer, sees, rngs=rngs) for _ in range(config.encoder_blocks)])
         self.decoder = nnx.List([transformer.DecoderLayer(layer, rngs=rngs) for _ in range(config.decoder_layers)])
-        self.encoder_norm = layer_norm(width, rngs) if layer.norm == "pre" else None
-        self.decoder_norm = layer_norm(width, rngs) if layer.norm == "pre" else None
+        self.encoder_norm = layer_norm(layer, rngs) if layer.norm == "pre" else None
+        self.decoder_norm = layer_norm(layer, rngs) if layer.norm == "pre" else None
         self.pointer = Pointer(width, rngs=rngs) if config.pointer else None
 
     def encode(self, batch: Batch, rngs: nnx.Rngs | None = None) -> Memory:

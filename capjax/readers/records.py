@@ -62,7 +62,7 @@ def _usable(record: Record, folder: Path) -> Record:
     if record.image:
         record = record.replace(image=(folder / record.image).absolute())
         images.file_size(record)
-    elif not (record.title or record.paragraphs or record.mentions or record.ocr):
+    elif not record.has_text:
         raise BadRecordError(record.origin, "has no image, title, paragraphs, mentions or ocr")
     return record
 

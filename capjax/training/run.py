@@ -16,7 +16,8 @@ from capjax.data import pipeline, prepared
 from capjax.data.pictures import FeatureCache, Pixels
 from capjax.decoding.generator import Generator
 from capjax.errors import CapjaxError, Skips
-from capjax.evaluation.scores import score
+from capjax.evaluation.metrics.ngrams import cider
+from capjax.evaluation.protocols import PROTOCOLS
 from capjax.files import StrPath
 from capjax.layers.blueprint import Blueprint, Weights
 from capjax.models.contract import VISION, Featurizer, Model, Pictures
@@ -161,11 +162,14 @@ def _validator(
         with closing(batches.iterate(0, batches.schedule.steps_per_epoch)) as epoch:
             values = means(jax.device_get([trainer.evaluate(weights, batch) for batch in epoch]))
         if config.train.keep_best == "cider":
-            # By position, since data sets that are joined may share ids.
-            captions = generate(weights, records, config.decode, Skips())
-            predictions = {str(n): each.caption for n, each in enumerate(captions)}
-            references = {str(n): record.references for n, record in enumerate(records)}
-            values["cider"] = score(predictions, references, metrics=["cider"]).scores["cider"]
+            captions = [each.caption for each in generate(weights, records, config.decode, Skips())]
+            values["cider"] = (
+                100 * cider(_as_scored(captions), [_as_scored(r.references) for r in records])["cider"].value()
+            )
         return values
 
     return validate
+
+
+def _as_scored(captions: Sequence[str]) -> list[str]:
+    return PROTOCOLS["coco"].normalize(captions, "ptb")

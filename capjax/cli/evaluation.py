@@ -1,0 +1,123 @@
+"""The commands that score: evaluate, score, compare and sheets."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import capjax
+from capjax.cli import output as show
+from capjax.cli.options import (
+    DATA,
+    MODEL,
+    Beams,
+    DataDir,
+    Json,
+    Search,
+    SkipBad,
+    refuse_overwrite,
+    search_settings,
+    with_scoring,
+)
+
+app = typer.Typer()
+sheets = typer.Typer(help="Make workbooks for a study with people, and read them back.", no_args_is_help=True)
+app.add_typer(sheets, name="sheets")
+
+_FORMS = "JSON Lines, COCO JSON, or one caption a line."
+References = Annotated[list[Path], Option(help=f"{_FORMS} Repeat it for several references.")]
+Train = Annotated[Path | None, Option(help="The training captions, for rare_nouns.")]
+Report = Annotated[Path | None, Option(help="An HTML file to write, with plots and a gallery.")]
+
+
+@app.command()
+@with_scoring
+def evaluate(
+    model: Annotated[str, Argument(help=MODEL)],
+    data: Annotated[str, Option(help=DATA)],
+    output: Annotated[Path | None, Option(help="A folder for predictions.jsonl, scores.json and report.html.")] = None,
+    split: Annotated[str, Option(help="train, validation, test or all.")] = "test",
+    beams: Beams = None,
+    settings: Search = None,
+    as_json: Json = False,
+    data_dir: DataDir = None,
+    skip_bad: SkipBad = False,
+    **options: Any,
+) -> None:
+    """Caption a split of a data set and score it."""
+    options |= {"split": split, "decode": search_settings(beams, settings), "data_dir": data_dir, "skip_bad": skip_bad}
+    show.scores(capjax.evaluate(model, data, output, **options), as_json)
+
+
+@app.command()
+@with_scoring
+def score(
+    predictions: Annotated[Path, Argument(help=_FORMS)],
+    references: References,
+    train: Train = None,
+    report: Report = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Score predictions against references."""
+    refuse_overwrite(report, predictions, *references, train)
+    show.scores(capjax.score(predictions, references, train=train, report=report, **options), as_json)
+
+
+@app.command()
+@with_scoring
+def compare(
+    predictions: Annotated[list[Path], Argument(help="Two files or more. The first is the baseline.")],
+    references: References,
+    style: Annotated[str, Option("--format", help="terminal, markdown, latex or csv.")] = "terminal",
+    train: Train = None,
+    report: Report = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Test the differences between systems."""
+    from capjax.evaluation.tables import check_style
+
+    check_style(style)
+    refuse_overwrite(report, *predictions, *references, train)
+    result = capjax.compare(predictions, references, train=train, report=report, **options)
+    print(result.model_dump_json(indent=2) if as_json else result.table(style))
+
+
+@sheets.command()
+def make(
+    study: Annotated[str, Argument(help="rating, audit or writing.")],
+    references: Annotated[Path, Option(help="The records to draw from.")],
+    output: Annotated[Path, Option(help="A new folder.")],
+    predictions: Annotated[list[Path] | None, Argument(help="The systems to rate.")] = None,
+    count: Annotated[int | None, Option(min=1, help="How many records.  [default: the thesis's]")] = None,
+    people: Annotated[int | None, Option(min=1, help="How many people.  [default: the thesis's]")] = None,
+    seed: int = 0,
+) -> None:
+    """Write a blind, shuffled workbook for each person."""
+    capjax.make_sheets(study, references, output, systems=predictions or (), count=count, people=people, seed=seed)
+
+
+@sheets.command()
+@with_scoring
+def read(
+    folder: Annotated[Path, Argument(help="The study's folder.")],
+    filled: Annotated[
+        list[Path] | None, Argument(help="Filled-in sheets, .xlsx or .csv.  [default: the folder's workbooks]")
+    ] = None,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Sum up the answers. Written captions are scored, and saved in the folder as predictions."""
+    findings = capjax.read_sheets(folder, filled or ())
+    if findings.captions:
+        findings.save_captions(folder)
+        options = {"subset": "predicted"} | options
+        show.systems(
+            {n: capjax.score(c, findings.references, **options) for n, c in findings.captions.items()}, as_json
+        )
+    elif options:
+        raise capjax.CapjaxError(f"the {findings.study} study has no captions to score; leave out the scoring options.")
+    else:
+        print(findings.model_dump_json(indent=2, exclude_defaults=True) if as_json else findings.table())

@@ -1,0 +1,71 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from capjax.errors import CapjaxError
+
+MODEL = "A workdir, an export, or a baseline: lead, headline, mention."
+DATA = "A records file or folder, or a prepared name."
+
+Beams = Annotated[int | None, Option(help="Width of the search; 1 is greedy.  [default: the model's]")]
+DataDir = Annotated[Path | None, Option(help="Where prepared data sets live.  [default: TFDS's folder]")]
+Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+Search = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the search, as in decode.n_best=3.")
+]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Report bad records and go on without them.")]
+
+_SCORING = {
+    "protocol": (str, "coco, thesis or tell. Their scores are not comparable.  [default: coco]"),
+    "metrics": (
+        str,
+        "With commas, among bleu, meteor, rouge_l, cider, spice, entities, proper_nouns, rare_nouns, coverage, "
+        "unsupported, clipscore.  [default: bleu,rouge_l,cider]",
+    ),
+    "tokenizer": (str, "ptb needs nothing installed; java is the official one.  [default: ptb]"),
+    "samples": (int, "For intervals and p-values; 0 skips them.  [default: 1000]"),
+    "subset": (str, "Score only the references that are `predicted`, or that have `high-coverage`."),
+    "entity_model": (str, "A spaCy model, or `stored` for the files' own lists.  [default: en_core_web_sm]"),
+    "clip_model": (str, "A CLIP or SigLIP model, by hub name or folder.  [default: OpenAI's ViT-B/32]"),
+}
+
+
+def with_scoring(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the scoring options to a command, which gets those that were given as `**options`."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        command(**{name: value for name, value in arguments.items() if value is not None or name not in _SCORING})
+
+    own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+    added = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, Option(help=text)]
+        )
+        for name, (kind, text) in _SCORING.items()
+    ]
+    run.__annotations__ = {each.name: each.annotation for each in own + added}
+    run.__dict__["__signature__"] = inspect.Signature(own + added)
+    return run
+
+
+def search_settings(beams: int | None, settings: list[str] | None) -> dict[str, Any]:
+    from capjax.config import parse_overrides
+
+    overrides = parse_overrides(settings or [])
+    for key in overrides:
+        if not key.startswith("decode."):
+            raise CapjaxError(f"--set {key}: a trained model takes only decode keys, as in decode.beams.")
+    search = {key.removeprefix("decode."): value for key, value in overrides.items()}
+    return search if beams is None else search | {"beams": beams}
+
+
+def refuse_overwrite(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.resolve() in [path.resolve() for path in inputs if path]:
+        raise CapjaxError(f"{output}: is also an input; name another file to write.")

@@ -1,0 +1,1 @@
+"""The thesis's three studies with people, as workbooks to fill in and read back."""

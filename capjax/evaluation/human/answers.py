@@ -1,0 +1,163 @@
+"""Reading filled-in sheets, and what they add up to."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from capjax import console
+from capjax.errors import CapjaxError
+from capjax.evaluation import tables
+from capjax.evaluation.human.studies import FORMAT, ITEM, KEY_FILE, STUDIES, WRITTEN, Item, Key
+from capjax.evaluation.measures import Resampler, interval, mean
+from capjax.files import StrPath, atomic, read_manifest
+from capjax.readers.tables import read_table
+from capjax.records import Caption, Record
+
+_SAMPLES = 1000
+_Answers = dict[str, list[tuple[Item, str]]]
+"""By question."""
+
+
+class Findings(BaseModel):
+    """A study's results."""
+
+    model_config = ConfigDict(frozen=True)
+
+    study: str
+    means: dict[str, dict[str, dict[str, Any]]] = {}
+    """By question, then by system or, in an audit, by person: mean, interval, count, and how often each mark fell."""
+    kappas: dict[str, dict[str, float | None]] = {}
+    """Cohen's, by question, then by pair of people."""
+    captions: dict[str, list[Caption]] = {}
+    """What people wrote, as systems named for the person and the condition."""
+    references: list[Record] = []
+
+    def table(self) -> str:
+        means = [
+            [
+                question,
+                name,
+                tables.number(m["mean"]),
+                tables.span(m["interval"]),
+                m["count"],
+                " ".join(map(str, m["marks"])),
+            ]
+            for question, each in self.means.items()
+            for name, m in each.items()
+        ]
+        kappas = [[q, pair, tables.number(value)] for q, each in self.kappas.items() for pair, value in each.items()]
+        note = "Intervals are from a bootstrap over documents.\n"
+        parts = [
+            tables.render([["", "", "mean", "95% interval", "answers", "marks from 1 up"], *means], note, "terminal", 2)
+        ]
+        if kappas:
+            parts.append(tables.render([["", "", "kappa"], *kappas], "Cohen's kappa is unweighted.", "terminal", 2))
+        return "\n\n".join(parts)
+
+    def save_captions(self, folder: Path) -> None:
+        """Writes each writer's captions as a predictions file."""
+        for name, captions in self.captions.items():
+            with atomic(folder / f"{name}.jsonl") as draft:
+                draft.write_text("".join(each.to_json() + "\n" for each in captions), encoding="utf-8")
+
+
+def read_sheets(folder: StrPath, filled: Sequence[StrPath] = ()) -> Findings:
+    """Reads the study in `folder` from the `filled` sheets (.xlsx or .csv), or else from the folder's own workbooks."""
+    key = _read_key(Path(folder) / KEY_FILE)
+    answers = _collect(key, [Path(each) for each in filled] or sorted(Path(folder).glob("person-*.xlsx")))
+    if key.study == "writing":
+        captions = defaultdict(list)
+        for item, text in answers[WRITTEN]:
+            captions[f"{item.person}-{item.system}"].append(Caption(id=item.id, caption=text))
+        references = [Record(id=name, **source.model_dump()) for name, source in key.records.items()]
+        return Findings(study=key.study, captions=dict(sorted(captions.items())), references=references)
+    means = {question: _means(key, question, given) for question, given in answers.items()}
+    kappas = {question: pairs for question, given in answers.items() if (pairs := _kappas(given))}
+    return Findings(study=key.study, means=means, kappas=kappas)
+
+
+def cohens_kappa(first: Sequence[int], second: Sequence[int]) -> float | None:
+    """None if chance alone would give full agreement."""
+    a, b = np.array(first), np.array(second)
+    chance = sum(np.mean(a == mark) * np.mean(b == mark) for mark in set(first))
+    return None if chance == 1 else float((np.mean(a == b) - chance) / (1 - chance))
+
+
+def _read_key(path: Path) -> Key:
+    if not path.is_file():
+        raise CapjaxError(f"{path.parent}: holds no {KEY_FILE}; name the folder that `capjax sheets make` wrote.")
+    try:
+        return Key.model_validate(read_manifest(path, FORMAT))
+    except ValidationError:
+        raise CapjaxError(f"{path}: is damaged; restore it from a copy.") from None
+
+
+def _collect(key: Key, paths: list[Path]) -> _Answers:
+    scales = STUDIES[key.study].scales
+    questions = list(scales or [WRITTEN])
+    cells_of: dict[str, tuple[str, dict[str, str]]] = {}
+    for origin, cells in itertools.chain.from_iterable(read_table(path, [ITEM, *questions]) for path in paths):
+        code = cells[ITEM].upper()
+        if not any(cells.values()):
+            continue
+        if code not in key.items:
+            raise CapjaxError(
+                f"{origin}: the item {cells[ITEM]!r} is not in this study; restore it, or remove the row."
+            )
+        if code in cells_of:
+            raise CapjaxError(f"{origin}: the item {code} is already at {cells_of[code][0]}; give each sheet once.")
+        cells_of[code] = origin, cells
+
+    answers: _Answers = {question: [] for question in questions}
+    lacking: dict[str, int] = defaultdict(int)
+    for (code, item), question in itertools.product(key.items.items(), questions):
+        origin, cells = cells_of.get(code, ("", {}))
+        if text := cells.get(question):
+            answers[question].append((item, _mark(text, len(scales[question]), origin, question) if scales else text))
+        else:
+            lacking[item.person] += 1
+    if not any(answers.values()):
+        raise CapjaxError("the sheets hold no answers; name the ones that were filled in.")
+    for person, count in lacking.items():
+        console.warn(f"answers that {person} did not give, which are left out: {count:,}")
+    return answers
+
+
+def _mark(text: str, highest: int, origin: str, question: str) -> str:
+    if match := re.fullmatch(rf"\+?0*([1-{highest}])(?:[.,]0*)?", text):
+        return match[1]
+    raise CapjaxError(f"{origin}: {question} is {text!r:.40}; make it a whole number from 1 to {highest}, or blank.")
+
+
+def _means(key: Key, question: str, given: list[tuple[Item, str]]) -> dict[str, dict[str, Any]]:
+    groups = defaultdict(list)
+    for item, mark in given:
+        groups[item.system or item.person].append((key.records[item.id].document_id, int(mark)))
+    highest, results = len(STUDIES[key.study].scales[question]), {}
+    for name, pairs in sorted(groups.items()):
+        documents, marks = zip(*pairs, strict=True)
+        replicates = Resampler(documents, _SAMPLES).replicates({name: mean(marks)})
+        results[name] = {
+            "mean": float(np.mean(marks)),
+            "interval": interval(replicates[name]) if replicates else None,
+            "count": len(marks),
+            "marks": np.bincount(marks, minlength=highest + 1)[1:].tolist(),
+        }
+    return results
+
+
+def _kappas(given: list[tuple[Item, str]]) -> dict[str, float | None]:
+    marks: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
+    for item, mark in given:
+        marks[item.person][item.id, item.system] = int(mark)
+    kappas = {}
+    for (first, a), (second, b) in itertools.combinations(marks.items(), 2):
+        if both := [row for row in a if row in b]:
+            kappas[f"{first} and {second}"] = cohens_kappa([a[row] for row in both], [b[row] for row in both])
+    return kappas

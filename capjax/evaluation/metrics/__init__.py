@@ -1,0 +1,1 @@
+"""Each metric turns captions into Measures."""

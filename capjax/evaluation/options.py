@@ -1,0 +1,46 @@
+"""What to score, and how."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from capjax.config import Config
+from capjax.errors import suggest
+from capjax.evaluation.metrics.clipscore import OFFICIAL_MODEL
+from capjax.text.entities import DEFAULT_MODEL
+
+ENTITY_METRICS = ("entities", "proper_nouns", "rare_nouns", "coverage", "unsupported")
+METRICS = ("bleu", "meteor", "rouge_l", "cider", "spice", *ENTITY_METRICS, "clipscore")
+STORED = "stored"
+"""The entity model that stands for lists in the files, under `caption_entities`."""
+
+
+class ScoreOptions(Config):
+    protocol: Literal["coco", "thesis", "tell"] = "coco"
+    metrics: tuple[str, ...] = Field(default=("bleu", "rouge_l", "cider"), min_length=1)
+    tokenizer: Literal["ptb", "java"] = "ptb"
+    samples: int = Field(default=1000, ge=0, le=1_000_000)
+    subset: Literal["predicted", "high-coverage"] | None = None
+    entity_model: str = DEFAULT_MODEL
+    clip_model: str = OFFICIAL_MODEL
+
+    @field_validator("metrics", mode="before")
+    @classmethod
+    def _known_metrics(cls, listed: Any) -> tuple[str, ...]:
+        names = [str(name).strip().lower() for name in (listed.split(",") if isinstance(listed, str) else listed)]
+        for name in names:
+            if name not in METRICS:
+                raise ValueError(f"there is no metric {name!r}; {suggest(name, METRICS)}")
+        return tuple(name for name in METRICS if name in names)
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.protocol == "tell" and self.tokenizer != "ptb":
+            raise ValueError("the tell protocol has no tokenizer; leave the tokenizer out")
+        if self.entity_model == STORED and {"proper_nouns", "rare_nouns", "unsupported"} & set(self.metrics):
+            raise ValueError("stored entities serve only the metrics entities and coverage; name a spaCy model")
+        return self
+
+    @property
+    def needs_entities(self) -> bool:
+        return self.subset == "high-coverage" or any(name in ENTITY_METRICS for name in self.metrics)

@@ -1,0 +1,45 @@
+"""How captions are normalised before they are compared. Scores of different protocols are not comparable."""
+
+import dataclasses
+import re
+import string
+import unicodedata
+from collections.abc import Callable, Sequence
+
+from capjax.evaluation import java, ptb
+
+# The official tool also lists four bracket tokens, but in upper case, which its lower-cased text never has.
+DROPPED = frozenset(["''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", "...", ";"])
+
+TOKENIZERS: dict[str, Callable[[Sequence[str]], list[list[str]]]] = {
+    "ptb": lambda texts: [ptb.tokenize(text) for text in texts],
+    "java": java.tokenize,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Protocol:
+    clean: Callable[[str], str]
+    tokenizes: bool
+
+    def normalize(self, texts: Sequence[str], tokenizer: str) -> list[str]:
+        cleaned = [self.clean(text) for text in texts]
+        if not self.tokenizes:
+            return cleaned
+        return [" ".join(t for t in tokens if t not in DROPPED) for tokens in TOKENIZERS[tokenizer](cleaned)]
+
+
+def _without_punctuation(text: str) -> str:
+    return "".join(c for c in text.lower() if c not in string.punctuation and unicodedata.category(c)[0] != "P")
+
+
+def _words_and_spaces(text: str) -> str:
+    """Spaces are left as they fall: the original's ROUGE-L counts the empty word between two of them."""
+    return re.sub(r"[^\w\s]", "", text)
+
+
+PROTOCOLS = {
+    "coco": Protocol(clean=str, tokenizes=True),
+    "thesis": Protocol(clean=_without_punctuation, tokenizes=True),
+    "tell": Protocol(clean=_words_and_spaces, tokenizes=False),
+}

@@ -1,0 +1,83 @@
+"""Scoring and comparing predictions."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from capjax import config as configs
+from capjax.errors import CapjaxError
+from capjax.evaluation.captions import Captions, join, name_systems
+from capjax.evaluation.metrics.clipscore import Embedder
+from capjax.evaluation.options import ScoreOptions
+from capjax.evaluation.report import write_report
+from capjax.evaluation.results import Comparison, Scores
+from capjax.evaluation.scorer import Scorer
+from capjax.evaluation.summary import summarize
+from capjax.files import StrPath
+from capjax.records import Record
+
+
+def score(
+    predictions: Captions,
+    references: Captions | Sequence[Path],
+    *,
+    train: Captions | None = None,
+    report: StrPath | None = None,
+    **options: Any,
+) -> Scores:
+    """Scores predictions against references, joined on id.
+
+    Each side is a file (JSON Lines, COCO JSON, or one caption a line), a mapping from id to caption, or a list of
+    Captions, Records or texts. A list of Paths gives several references. `train` holds the training captions, for
+    the metric "rare_nouns". `report` names an HTML file to write.
+
+    The options are `protocol`, `metrics`, `tokenizer`, `samples`, `subset`, `entity_model` and `clip_model`; see
+    docs/evaluation.md.
+    """
+    name = str(predictions) if isinstance(predictions, str | os.PathLike) else "predictions"
+    return _compare({name: predictions}, references, train, report, options).systems[name]
+
+
+def compare(
+    systems: Mapping[str, Captions] | Sequence[StrPath],
+    references: Captions | Sequence[Path],
+    *,
+    train: Captions | None = None,
+    report: StrPath | None = None,
+    **options: Any,
+) -> Comparison:
+    """Scores systems alike, and tests each against the first. `systems` are files, or predictions by name.
+
+    The other arguments are those of `score`.
+    """
+    if isinstance(systems, str) or len(systems) < 2:
+        raise CapjaxError("a comparison needs two systems or more; `score` takes one.")
+    return _compare(name_systems(systems), references, train, report, options)
+
+
+def make_scorer(options: ScoreOptions, references: Sequence[Record], train: Iterable[Record] | None) -> Scorer:
+    return Scorer(options, references, train=train, load_embedder=_load_embedder)
+
+
+def parse_options(options: Mapping[str, Any]) -> ScoreOptions:
+    return configs.build(ScoreOptions, dict(options), where="scoring")
+
+
+def _compare(
+    systems: Mapping[str, Captions], references: Any, train: Captions | None, report: StrPath | None, options: Any
+) -> Comparison:
+    settings = parse_options(options)
+    records, predictions = join(systems, references, partial=settings.subset == "predicted")
+    scorer = make_scorer(settings, records, None if train is None else join({}, train)[0])
+    measured = {name: scorer.measure(each) for name, each in predictions.items()}
+    comparison = summarize(scorer, measured)
+    if report is not None:
+        write_report(Path(report), scorer.references, measured, comparison)
+    return comparison
+
+
+def _load_embedder(source: str) -> Embedder:
+    from capjax.encoders.embedder import Embedder  # Only CLIPScore needs JAX.
+
+    return Embedder(source)
