@@ -1,15 +1,18 @@
 """Loading a model and captioning with it."""
 
+import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from capjax import config as configs
-from capjax import console
-from capjax.errors import CapjaxError, Skips
+from capjax import console, ready
+from capjax.decoding.config import DecodeConfig
+from capjax.errors import CapjaxError, Skips, suggest
 from capjax.files import StrPath
 from capjax.models.baselines import BASELINES
 from capjax.readers.records import parse
+from capjax.ready.news import NewsDraft
 from capjax.records import Caption, Record
 
 Records = Iterable[Record | Mapping[str, Any]]
@@ -25,24 +28,36 @@ class Captioner:
     def caption(self, records: Records, *, skip_bad: bool = False, **decode: Any) -> list[Caption]:
         """One Caption for each record, in order.
 
-        Records may be plain dicts. `decode` overrides the model's search settings, as in `beams=8, n_best=3`.
+        Records may be plain dicts. `decode` overrides the model's settings, as in `length="long"`,
+        `prefix="Test error"`, `alternatives=2`, `grounding=False` or `beams=8`.
         With `skip_bad`, a bad record is reported on standard error and gets no Caption.
         """
         return list(self.stream(records, skip_bad=skip_bad, **decode))
 
     def stream(self, records: Records, *, skip_bad: bool = False, **decode: Any) -> Iterator[Caption]:
         """Like `caption`, in constant memory."""
-        skips = Skips(skip_bad)
-        yield from self._engine(_parsed(records, skips), decode, skips)
+        skips, empty = Skips(skip_bad), 0
+        for caption in self._engine(_parsed(records, skips), decode, skips):
+            empty += not caption.caption
+            yield caption
+        if empty:
+            console.warn(f"records that lack the text to write from, whose captions are empty: {empty:,}")
         skips.summarize()
 
 
-def load(model: StrPath) -> Captioner:
-    """Opens a workdir, an export, or a baseline: "lead", "headline" or "mention"."""
-    if isinstance(model, str) and model in BASELINES:
-        return Captioner(_baseline(model))
+def load(model: StrPath | None = None) -> Captioner:
+    """Opens a workdir, an export, a ready model ("figures", "news") or a baseline ("lead", "headline", "mention").
+
+    With no model, each record goes to the ready model that suits it.
+    """
+    if model is None:
+        return Captioner(_by_record())
+    if isinstance(model, str) and model in _BUILT_IN:
+        return Captioner(_BUILT_IN[model]())
     if not Path(model).is_dir():
-        raise CapjaxError(f"{model}: there is no such model; name a workdir, an export, or {', '.join(BASELINES)}.")
+        raise CapjaxError(
+            f"{model}: is neither a model's folder nor a built-in model; {suggest(str(model), _BUILT_IN)}"
+        )
     return Captioner(_network(Path(model)), Path(model, "metrics.jsonl"))
 
 
@@ -54,16 +69,43 @@ def _parsed(records: Records, skips: Skips) -> Iterator[Record]:
             yield record if isinstance(record, Record) else parse(record, f"records[{index}]")
 
 
+def _by_record() -> _Engine:
+    @functools.cache
+    def picked(name: str) -> _Engine:
+        kind = "a figure in a paper" if name == "figures" else "a photo in an article"
+        console.note(f"using the ready model `{name}` for what looks like {kind}; --model chooses another")
+        return _BUILT_IN[name]()
+
+    def engine(records: Iterable[Record], decode: Mapping[str, Any], skips: Skips) -> Iterator[Caption]:
+        for name, run in itertools.groupby(records, ready.pick):
+            yield from picked(name)(run, decode, skips)
+
+    return engine
+
+
 def _baseline(name: str) -> _Engine:
     def engine(records: Iterable[Record], decode: Mapping[str, Any], skips: Skips) -> Iterator[Caption]:
         if decode:
             raise CapjaxError(f"{name} copies text and does not search; leave out {', '.join(decode)}.")
-        empty = 0
-        for caption in map(BASELINES[name], records):
-            empty += not caption.caption
-            yield caption
-        if empty:
-            console.warn(f"records with no {name}, whose captions are empty: {empty:,}")
+        return map(BASELINES[name], records)
+
+    return engine
+
+
+def _news() -> _Engine:
+    console.note(
+        "`news` is an untrained draft, cut from the article's own sentences. For captions in your house style:\n"
+        "  capjax train news/t5 --data ARCHIVE.jsonl --workdir runs/news"
+    )
+    draft = NewsDraft()
+
+    def engine(records: Iterable[Record], decode: Mapping[str, Any], skips: Skips) -> Iterator[Caption]:
+        settings = DecodeConfig(grounding=True).resolve(decode)
+        if idle := sorted(set(decode) - {"length", "prefix", "alternatives", "grounding"}):
+            console.warn(f"`news` does not search, and makes no use of {', '.join(idle)}")
+        for record in records:
+            with skips.guard():
+                yield draft(record, settings)
 
     return engine
 
@@ -74,7 +116,6 @@ def _network(folder: Path) -> _Engine:
 
     from capjax import devices
     from capjax.data.pictures import Pixels
-    from capjax.decoding.config import DecodeConfig
     from capjax.decoding.generator import Generator
     from capjax.exports import open_trained
 
@@ -84,9 +125,11 @@ def _network(folder: Path) -> _Engine:
     pictures = Pixels(config.model.vision) if config.model.vision else None
     generate = Generator(trained.blueprint, config.model.featurizer(trained.assets, config.context, pictures), mesh)
     weights = jax.device_put(trained.weights, devices.replicated(mesh))
+    return lambda records, decode, skips: generate(weights, records, config.decode.resolve(decode), skips)
 
-    def engine(records: Iterable[Record], decode: Mapping[str, Any], skips: Skips) -> Iterator[Caption]:
-        settings = configs.build(DecodeConfig, config.decode.model_dump(), decode, where="decode")
-        return generate(weights, records, settings, skips)
 
-    return engine
+_BUILT_IN: dict[str, Callable[[], _Engine]] = {
+    "figures": functools.partial(_network, ready.FIGURES),
+    "news": _news,
+    **{name: functools.partial(_baseline, name) for name in BASELINES},
+}

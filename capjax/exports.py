@@ -4,6 +4,7 @@ import dataclasses
 import shutil
 from pathlib import Path
 
+import numpy as np
 import safetensors.numpy
 
 import capjax
@@ -11,7 +12,7 @@ from capjax import config as configs
 from capjax.encoders.hub import read_safetensors
 from capjax.errors import CapjaxError
 from capjax.files import StrPath, atomic, read_manifest, write_json
-from capjax.layers.blueprint import Blueprint, Weights
+from capjax.layers.blueprint import Blueprint, Weights, digest
 from capjax.models.contract import Model
 from capjax.training.config import RunConfig
 from capjax.training.workdir import Workdir
@@ -29,17 +30,24 @@ class Trained:
     weights: Weights
 
 
-def export(workdir: StrPath, output: StrPath) -> None:
-    """Writes a run's best model as a folder that needs nothing else. An earlier export there is replaced."""
+def export(workdir: StrPath, output: StrPath, *, adapter: bool = False) -> None:
+    """Writes a run's best model as a folder that needs nothing else. An earlier export there is replaced.
+
+    An `adapter` holds only the trained weights, in half precision, and takes the rest from the published models.
+    """
     folder = Path(output)
     if folder.exists() and not _is_replaceable(folder):
         raise CapjaxError(f"{output}: exists and is not just an earlier export; name a new folder.")
     model = open_trained(Path(workdir))
     manifest = {"format": FORMAT, "capjax": capjax.__version__, "step": model.step}
+    weights = model.weights
+    if adapter:
+        weights, manifest["base"] = _apart(model, workdir)
     with atomic(folder) as draft:
-        shutil.copytree(model.assets, draft / _ASSETS)
+        if not adapter:
+            shutil.copytree(model.assets, draft / _ASSETS)
         write_json(draft / _MANIFEST, manifest | {"config": model.config.model_dump(mode="json")})
-        safetensors.numpy.save_file(model.weights, draft / _WEIGHTS)
+        safetensors.numpy.save_file(weights, draft / _WEIGHTS)
         shutil.copymode(draft / _MANIFEST, draft / _WEIGHTS)  # safetensors makes files for their owner alone.
 
 
@@ -54,11 +62,31 @@ def open_trained(folder: Path) -> Trained:
 
     manifest = read_manifest(folder / _MANIFEST, FORMAT)
     config = configs.build(RunConfig, manifest.get("config"), where=folder / _MANIFEST)
-    blueprint = Blueprint(lambda rngs: config.model.build(folder / _ASSETS, rngs))
-    weights = read_safetensors(folder / _WEIGHTS)
+    assets, weights = folder / _ASSETS, read_safetensors(folder / _WEIGHTS)
+    if "base" in manifest:
+        assets, base = config.model.published_assets() or assets, config.model.pretrained()
+        base = {name: array for name, array in base.items() if name not in weights}
+        if digest(base) != manifest["base"]:
+            raise CapjaxError(
+                f"{folder}: was trained on other weights than those that its config names now; restore them."
+            )
+        weights = base | {name: array.astype(np.float32) for name, array in weights.items()}
+    blueprint = Blueprint(lambda rngs: config.model.build(assets, rngs))
     if misfit := blueprint.misfit(weights):
         raise CapjaxError(f"{folder / _WEIGHTS}: does not fit its config ({misfit}); export the model again.")
-    return Trained(config, folder / _ASSETS, blueprint, manifest.get("step", 0), weights)
+    return Trained(config, assets, blueprint, manifest.get("step", 0), weights)
+
+
+def _apart(model: Trained, workdir: StrPath) -> tuple[Weights, str]:
+    """The trained weights, and the digest of the others."""
+    blueprint = model.blueprint
+    trained = {name for name in blueprint.parameters if blueprint.abstract.rate(name)}
+    if not model.config.model.published_assets():
+        raise CapjaxError(f"{workdir}: builds on no published generator; export it without --adapter.")
+    halved = {name: model.weights[name].astype(np.float16) for name in trained}
+    if not all(np.isfinite(array).all() for array in halved.values()):
+        raise CapjaxError(f"{workdir}: has weights too large for half precision; export it without --adapter.")
+    return halved, digest({name: array for name, array in model.weights.items() if name not in trained})
 
 
 def _is_export(folder: Path) -> bool:

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 Box = tuple[float, float, float, float]
-TextField = Literal["title", "paragraphs", "mentions", "ocr"]
+TextField = Literal["title", "label", "paragraphs", "mentions", "ocr"]
 
 
 def _identifier(value: Any) -> Any:
@@ -57,7 +57,7 @@ class Word(_Value):
 
 
 class Place(_Value):
-    """Characters `start:end` of a record's title, or of item `index` of one of its lists."""
+    """Characters `start:end` of a record's title or label, or of item `index` of one of its lists."""
 
     field: TextField
     index: int
@@ -136,17 +136,23 @@ class Record(_Value):
 
     def text(self, field: TextField, index: int) -> str:
         """The string that a `Place` points into."""
-        if field == "title":
-            return self.title
+        if field in ("title", "label"):
+            return getattr(self, field)
         return self.ocr[index].text if field == "ocr" else getattr(self, field)[index]
 
 
 class Span(_Value):
-    """Characters `start:end` of a caption, which the model copied from `source`."""
+    """Characters `start:end` of a caption, and where the record has the same words. That does not make them true."""
 
     start: int
     end: int
-    source: Place
+    kind: Literal["name", "number", "phrase"]
+    source: Place | None = None
+    """For words in the picture, the first of them."""
+    box: Box | None = None
+    """Around words in the picture."""
+    unsupported: bool = False
+    """Whether this name or number stands nowhere in the record."""
 
 
 class Caption(_Value):
@@ -157,3 +163,5 @@ class Caption(_Value):
     score: float | None = None
     alternatives: tuple[str, ...] = ()
     spans: tuple[Span, ...] = ()
+    grounding: Literal["passed", "reranked", "trimmed", "extracted"] | None = None
+    """With grounding on: the best caption passed, or gave way to another, to a part of one, or to the record's text."""

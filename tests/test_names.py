@@ -5,7 +5,7 @@ import capjax
 from capjax import Record
 from capjax.evaluation.metrics import names
 from capjax.text.entities import Analysis, Entity
-from capjax.text.grounding import Sources
+from capjax.text.sources import Sources
 
 
 def row(key, caption, *entities, **fields):

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from capjax.data.tokenizer import Symbols
 from capjax.decoding.config import DecodeConfig
 from capjax.decoding.search import beam_search
-from capjax.models.contract import Symbols
 
 SIZE, END, BANNED, CODES, ROWS = 4, 2, 1, 4099, 24
 SYMBOLS = Symbols(start=BANNED, end=END, banned=(BANNED,))

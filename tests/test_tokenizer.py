@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from capjax import CapjaxError
 from capjax.data.slots import Slot, Slots
-from capjax.data.tokenizer import UNKNOWN, Tokenizer, TokenizerConfig, train_tokenizer
+from capjax.data.tokenizer import LearnedTokenizer, TokenizerConfig, train_tokenizer
 
 CORPUS = [
     "The U.S. Senate met in Zürich, on Tuesday.",
@@ -21,7 +21,7 @@ TEXT = st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters
 def trained(folder, **settings):
     config = TokenizerConfig(size=400, **settings)
     train_tokenizer(config, CORPUS, folder)
-    return Tokenizer(config, folder)
+    return LearnedTokenizer(config, folder)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_offsets_point_at_the_token(tokenizer, text):
 
 def test_slots_with_one_string_share_one_id(tokenizer):
     tokens, slots = list(tokenizer.split("λ The λ Ω")), slots_of(tokenizer, "λ The λ Ω")
-    first, second, omega = (index for index, token in enumerate(tokens) if token.id == UNKNOWN)
+    first, second, omega = (index for index, token in enumerate(tokens) if token.id == tokenizer.unknown)
     assert slots.ids[first] == slots.ids[second] == tokenizer.size + first
     assert slots.encode("Ωλ")[1:] == [tokenizer.size + omega, tokenizer.size + first]
 

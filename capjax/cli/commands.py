@@ -11,7 +11,18 @@ import capjax
 from capjax import console
 from capjax.cli import evaluation
 from capjax.cli import output as show
-from capjax.cli.options import DATA, MODEL, Beams, DataDir, Search, SkipBad, refuse_overwrite, search_settings
+from capjax.cli.options import (
+    DATA,
+    MODEL,
+    Beams,
+    DataDir,
+    Grounding,
+    Length,
+    Search,
+    SkipBad,
+    refuse_overwrite,
+    search_settings,
+)
 from capjax.errors import Skips
 
 app = typer.Typer(
@@ -60,21 +71,29 @@ def train(
 @app.command()
 def caption(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="JSONL files of records, or images.")],
-    model: Annotated[str, Option(help=MODEL)],
+    model: Annotated[str | None, Option(help=f"{MODEL}  [default: the ready model that suits the input]")] = None,
     context: Annotated[Path | None, Option(help="A plain text file with the images' article.")] = None,
+    length: Length = None,
+    prefix: Annotated[str | None, Option(help="The caption's first words.")] = None,
+    alternatives: Annotated[int | None, Option(metavar="N", help="Give up to this many other captions too.")] = None,
+    grounding: Grounding = None,
     beams: Beams = None,
     settings: Search = None,
     output: Annotated[Path | None, Option(help="A JSONL file.  [default: standard output]")] = None,
     skip_bad: SkipBad = False,
 ) -> None:
     """Caption records, or images with their article."""
+    from capjax.cli.captions import write
     from capjax.readers.records import stream
 
     refuse_overwrite(output, *inputs, context)
     skips = Skips(skip_bad)
     records = itertools.chain.from_iterable([stream(path, skips, context) for path in inputs])
-    captions = capjax.load(model).stream(records, skip_bad=skip_bad, **search_settings(beams, settings))
-    show.captions(console.track(captions, "captioning") if output else captions, output)
+    decode = search_settings(
+        settings, length=length, prefix=prefix, alternatives=alternatives, grounding=grounding, beams=beams
+    )
+    captions = capjax.load(model).stream(records, skip_bad=skip_bad, **decode)
+    write(console.track(captions, "captioning") if output else captions, output)
     skips.summarize()
 
 
@@ -82,9 +101,10 @@ def caption(
 def export(
     workdir: Annotated[Path, Argument(help="A run's folder.")],
     output: Annotated[Path, Option(help="The folder to write.")],
+    adapter: Annotated[bool, Option("--adapter", help="Write only what was trained, in a few megabytes.")] = False,
 ) -> None:
     """Write a run's best model as a self-contained folder."""
-    capjax.export(workdir, output)
+    capjax.export(workdir, output, adapter=adapter)
     console.note(f"exported to {output}")
 
 

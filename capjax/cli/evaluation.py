@@ -13,7 +13,9 @@ from capjax.cli.options import (
     MODEL,
     Beams,
     DataDir,
+    Grounding,
     Json,
+    Length,
     Search,
     SkipBad,
     refuse_overwrite,
@@ -38,6 +40,8 @@ def evaluate(
     data: Annotated[str, Option(help=DATA)],
     output: Annotated[Path | None, Option(help="A folder for predictions.jsonl, scores.json and report.html.")] = None,
     split: Annotated[str, Option(help="train, validation, test or all.")] = "test",
+    length: Length = None,
+    grounding: Grounding = None,
     beams: Beams = None,
     settings: Search = None,
     as_json: Json = False,
@@ -46,7 +50,8 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Caption a split of a data set and score it."""
-    options |= {"split": split, "decode": search_settings(beams, settings), "data_dir": data_dir, "skip_bad": skip_bad}
+    decode = search_settings(settings, length=length, grounding=grounding, beams=beams)
+    options |= {"split": split, "decode": decode, "data_dir": data_dir, "skip_bad": skip_bad}
     show.scores(capjax.evaluate(model, data, output, **options), as_json)
 
 

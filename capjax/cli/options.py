@@ -10,11 +10,18 @@ from typer import Option
 
 from capjax.errors import CapjaxError
 
-MODEL = "A workdir, an export, or a baseline: lead, headline, mention."
+MODEL = "A workdir, an export, a ready model (figures, news) or a baseline (lead, headline, mention)."
 DATA = "A records file or folder, or a prepared name."
 
 Beams = Annotated[int | None, Option(help="Width of the search; 1 is greedy.  [default: the model's]")]
 DataDir = Annotated[Path | None, Option(help="Where prepared data sets live.  [default: TFDS's folder]")]
+Grounding = Annotated[
+    bool | None,
+    Option(help="Give no name or number that the text lacks.  [default: on for ready models]", show_default=False),
+]
+Length = Annotated[
+    str | None, Option(metavar="short|long", help="One line, or a full caption.  [default: the model's]")
+]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 Search = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the search, as in decode.n_best=3.")
@@ -55,7 +62,8 @@ def with_scoring(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def search_settings(beams: int | None, settings: list[str] | None) -> dict[str, Any]:
+def search_settings(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """The decode keys from `--set`, and from those flags that were given."""
     from capjax.config import parse_overrides
 
     overrides = parse_overrides(settings or [])
@@ -63,7 +71,7 @@ def search_settings(beams: int | None, settings: list[str] | None) -> dict[str, 
         if not key.startswith("decode."):
             raise CapjaxError(f"--set {key}: a trained model takes only decode keys, as in decode.beams.")
     search = {key.removeprefix("decode."): value for key, value in overrides.items()}
-    return search if beams is None else search | {"beams": beams}
+    return search | {key: value for key, value in flags.items() if value is not None}
 
 
 def refuse_overwrite(output: Path | None, *inputs: Path | None) -> None:

@@ -3,16 +3,12 @@
 import json
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
-
-from capjax.console import printable
 
 if TYPE_CHECKING:
     from capjax.evaluation.results import Scores
     from capjax.quickstart import Outcome
-    from capjax.records import Caption
 
 
 def scores(result: "Scores", as_json: bool = False) -> None:
@@ -30,21 +26,6 @@ def systems(results: Mapping[str, "Scores"], as_json: bool) -> None:
         print("\n\n".join(f"{name}\n{tables.scores(each)}" for name, each in results.items()))
 
 
-def captions(results: Iterable["Caption"], output: Path | None) -> None:
-    """Text for a person at a terminal, and JSONL for a file or a pipe."""
-    from capjax.files import atomic
-
-    if output:
-        with atomic(output) as draft, draft.open("w", encoding="utf-8") as file:
-            file.writelines(caption.to_json() + "\n" for caption in results)
-    elif sys.stdout.isatty():
-        for caption in results:
-            print(printable("\n  ".join([caption.id, caption.caption, *(f"or: {x}" for x in caption.alternatives)])))
-    else:
-        for caption in results:
-            sys.stdout.buffer.write(f"{caption.to_json()}\n".encode())
-
-
 def quickstart(outcome: "Outcome") -> None:
     print("\nHeld-out captions of the generated sample:")
     for record, caption in outcome.examples:
@@ -53,10 +34,12 @@ def quickstart(outcome: "Outcome") -> None:
     scores(outcome.scores)
     capjax = shlex.quote(sys.argv[0]) if sys.argv[0].endswith("capjax") else "capjax"
     print(
-        "\nFor your own data, write one JSON object for each picture, a line each:\n"
+        "\nFor a draft of your own picture's caption, with no training:\n"
+        f"  {capjax} caption picture.png --context text.txt\n"
+        "To train on your own data, write one JSON object for each picture, a line each:\n"
         '  {"id": "1", "image": "1.jpg", "title": "...", "paragraphs": ["..."], "caption": "..."}\n'
-        "Then, with figures/small in place of news/small for scientific figures:\n"
-        f"  {capjax} train news/small --data records.jsonl --workdir runs/mine\n"
+        "Then, with figures/t5 in place of news/t5 for scientific figures:\n"
+        f"  {capjax} train news/t5 --data records.jsonl --workdir runs/mine\n"
         f"  {capjax} evaluate runs/mine --data records.jsonl --output runs/mine/test\n"
         f"  {capjax} caption photo.jpg --context article.txt --model runs/mine"
     )

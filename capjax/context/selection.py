@@ -8,6 +8,7 @@ from pydantic import NonNegativeInt
 
 from capjax.config import Config
 from capjax.context import strategies
+from capjax.context.dropout import DropoutConfig
 from capjax.records import Record, Selection
 
 _WORD = re.compile(r"\S+")
@@ -19,6 +20,7 @@ class ContextConfig(Config):
     words: NonNegativeInt = 500
     ocr_words: NonNegativeInt = 0
     """How many of `words` may come from the picture's own text."""
+    dropout: DropoutConfig = DropoutConfig()
 
 
 def select(record: Record, config: ContextConfig) -> Record:

@@ -23,7 +23,7 @@ def nearest(record: Record, ocr_words: int) -> Iterator[Place]:
     words, numbers = _ocr(record, ocr_words)
     paragraphs = range(len(record.paragraphs))
     # A record with no mentions may still name its figure in some paragraphs.
-    naming = {i for i in paragraphs if record.label and not record.mentions and _names(record, record.paragraphs[i])}
+    naming = {i for i in paragraphs if not record.mentions and _names(record, record.paragraphs[i])}
     texts = [*_whole(record, "mentions", range(len(record.mentions))), *_whole(record, "paragraphs", sorted(naming))]
     ranked = sorted((pair for text in texts for pair in _distances(record, text)), key=lambda pair: pair[0])
     yield from (place for distance, place in ranked if distance == 0)

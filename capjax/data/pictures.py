@@ -47,7 +47,7 @@ class FeatureCache:
         self._weights = weights
         self._blueprint = Blueprint(lambda rngs: Vision(config, rngs=rngs))
         self._shape = (self._blueprint.abstract.cells, self._blueprint.abstract.channels)
-        settings = config.model_dump(include={"depth", "width", "size", "fit", "features"})
+        settings = config.model_dump(include={"kind", "depth", "width", "tower", "size", "fit", "features"})
         self._extractor = {"format": _FORMAT, **settings, "weights": digest(weights)}
         self.folder = cache_folder("features") / hashlib.sha256(repr(self._extractor).encode()).hexdigest()[:16]
 

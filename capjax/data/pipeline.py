@@ -18,7 +18,9 @@ _PREFETCH = 4
 class Featurizes(Protocol):
     layout: Layout
 
-    def featurize(self, record: Record, caption: str | None = None) -> Example: ...
+    def featurize(
+        self, record: Record, caption: str | None = None, random: np.random.Generator | None = None
+    ) -> Example: ...
 
 
 def captioned(records: Sequence[Record], skips: Skips) -> Sequence[Record]:
@@ -65,19 +67,21 @@ class Schedule:
 
 @dataclasses.dataclass(frozen=True)
 class Batches:
-    """Batches of `rows` rows, some of which may be padding."""
+    """Batches of `rows` rows, some of which may be padding. With a `seed`, parts of records are dropped at random."""
 
     records: Sequence[Record]
     featurizer: Featurizes
     schedule: Schedule
     rows: int
     workers: int = 0
+    seed: int | None = None
 
     def __call__(self, step: int) -> Batch:
         epoch, indices = self.schedule(step)
         records = (self.records[index] for index in indices)
+        random = None if self.seed is None else np.random.default_rng([self.seed, epoch, step + 1])
         # A record with several references gives the next one in each epoch.
-        examples = [self.featurizer.featurize(r, r.references[epoch % len(r.references)]) for r in records]
+        examples = [self.featurizer.featurize(r, r.references[epoch % len(r.references)], random) for r in records]
         return self.featurizer.layout.collate(examples, self.rows)
 
     def iterate(self, start: int, stop: int) -> grain.DatasetIterator:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from capjax.data.tokenizer import UNKNOWN, Token, Tokenizer
+from capjax.data.tokenizer import Token, Tokenizer
 from capjax.records import Place, Span, TextField
 
 _WHITE_SPACE = re.compile(r"[\s\x00-\x1f]+")
@@ -14,10 +14,10 @@ _WIDEST_GAP = 2
 
 
 class Slot(NamedTuple):
-    """A string that can be copied, and where the record has it."""
+    """A string that can be copied, and where the record has it. The words of a prompt have no field."""
 
     token: Token
-    field: TextField
+    field: TextField | None
     item: int
 
 
@@ -27,24 +27,24 @@ class Slots:
         self._slots = list(slots)
         self._novel: dict[str, int] = {}
         self.ids = [
-            self._novel.setdefault(token.text, tokenizer.size + index) if token.id == UNKNOWN else token.id
+            self._novel.setdefault(token.text, tokenizer.size + index) if token.id == tokenizer.unknown else token.id
             for index, (token, _, _) in enumerate(self._slots)
         ]
         """Each slot's merged id: the vocabulary's for its string, else that of the first slot to hold it."""
 
     def encode(self, text: str) -> list[int]:
-        """The one canonical segmentation: from the vocabulary, else from a slot, else byte by byte."""
+        """The one canonical segmentation: from the vocabulary, else from a slot, else spelled."""
         ids = []
         for token in self._tokenizer.split(text):
-            merged = self._novel.get(token.text) if token.id == UNKNOWN else token.id
+            merged = self._novel.get(token.text) if token.id == self._tokenizer.unknown else token.id
             ids += self._tokenizer.spell(token.text) if merged is None else [merged]
         return ids
 
-    def decode(self, ids: Iterable[int]) -> list[str]:
+    def decode(self, ids: Iterable[int], *, started: bool = False) -> list[str]:
         """What each id adds to the caption, with white space folded. Join them for the whole."""
         decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
         size = self._tokenizer.size
-        pieces, space, started = [], "", False
+        pieces, space = [], ""
         for index in ids:
             data = self._tokenizer.piece(index) if index < size else self._slots[index - size].token.text.encode()
             text = _WHITE_SPACE.sub(" ", space + decoder.decode(data))
@@ -68,9 +68,10 @@ class Slots:
             if written := [step for step in run if pieces[step]]:
                 first, last = written[0], written[-1]
                 head, tail = self._slots[copied_from[first]], self._slots[copied_from[last]]
-                source = Place(field=head.field, index=head.item, start=head.token.start, end=tail.token.end)
-                start = offsets[first] + pieces[first].startswith(" ")
-                spans.append(Span(start=start, end=offsets[last + 1], source=source))
+                if head.field:
+                    source = Place(field=head.field, index=head.item, start=head.token.start, end=tail.token.end)
+                    start = offsets[first] + pieces[first].startswith(" ")
+                    spans.append(Span(start=start, end=offsets[last + 1], kind="phrase", source=source))
         return tuple(spans)
 
     def _continues(self, previous: int, current: int) -> bool:

@@ -1,10 +1,11 @@
-"""A SentencePiece BPE vocabulary that we train, and the cleaning that goes before it."""
+"""Subword tokenizers that keep offsets and lose no text: their interface, and the BPE that we train."""
 
 import functools
 import io
 import re
 import string
 import unicodedata
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,11 +18,11 @@ from capjax.config import Config
 from capjax.errors import CapjaxError
 from capjax.files import atomic
 
-PAD, UNKNOWN, START, END = range(4)
+_PAD, _UNKNOWN, _START, _END = range(4)
 
 _FILE = "tokenizer.model"
-_SPACE = "\N{LOWER ONE EIGHTH BLOCK}"
-_WORD = re.compile(rf"[^\s{_SPACE}\0]+")
+SPACE = "\N{LOWER ONE EIGHTH BLOCK}"
+_WORD = re.compile(rf"[^\s{SPACE}\0]+")
 _NOT_THESIS_TEXT = re.compile(rf"[^{string.ascii_letters}{string.digits}.]")
 # SentencePiece refuses long lines, and scripts without spaces make long words.
 _LONGEST_TRAINING_WORD = 256
@@ -46,54 +47,97 @@ class Token(NamedTuple):
     end: int
 
 
-class Tokenizer:
-    """Loses no text: a character that the vocabulary lacks is an `UNKNOWN` token, which `spell` can write."""
+class Symbols(NamedTuple):
+    """The ids that mean something to the search."""
+
+    start: int
+    end: int
+    banned: tuple[int, ...]
+
+
+class Tokenizer(ABC):
+    """A character that the vocabulary lacks becomes a token of its own, with its text and the id `unknown`."""
+
+    size: int
+    unknown: int
+    symbols: Symbols
+
+    def __init__(self, *arguments: Any) -> None:
+        self._arguments = arguments
+        self._cached = functools.lru_cache(2**16)(self._split_word)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+    def split(self, text: str, start: int = 0, end: int | None = None) -> Iterator[Token]:
+        for word in _WORD.finditer(text, start, len(text) if end is None else end):
+            at = word.start()
+            for token in self._cached(word[0]):
+                yield Token(token.id, token.text, at + token.start, at + token.end)
+
+    @abstractmethod
+    def spell(self, text: str) -> list[int]:
+        """The nearest that the vocabulary comes to writing an unknown token."""
+
+    @abstractmethod
+    def piece(self, index: int) -> bytes:
+        """What an id writes. It may be part of a character."""
+
+    @abstractmethod
+    def _clean(self, word: str) -> str: ...
+
+    @abstractmethod
+    def _segment(self, word: str) -> Iterator[tuple[int, str]]:
+        """Ids and their texts, which add up to a space and the word."""
+
+    def _split_word(self, word: str) -> tuple[Token, ...]:
+        clean, tokens, at = self._clean(word), [], -1  # The word's leading space stands at -1.
+        for index, text in self._segment(clean):
+            span = (max(at, 0), at + len(text)) if clean == word else (0, len(word))
+            tokens.append(Token(index, text, *span))
+            at += len(text)
+        return tuple(tokens)
+
+
+class LearnedTokenizer(Tokenizer):
+    """SentencePiece BPE, which spells unknown characters in bytes."""
+
+    unknown = _UNKNOWN
+    symbols = Symbols(_START, _END, banned=(_PAD, _UNKNOWN, _START))
 
     def __init__(self, config: TokenizerConfig, folder: Path) -> None:
-        self._arguments = (config, folder)
+        super().__init__(config, folder)
         self._config = config
         try:
             self._model = sentencepiece.SentencePieceProcessor(model_file=str(folder / _FILE))
         except (OSError, RuntimeError):
             raise CapjaxError(f"{folder / _FILE}: is missing or damaged; restore it from a copy.") from None
-        self.size: int = self._model.vocab_size()
+        self.size = self._model.vocab_size()
         self._bytes = [self._read_piece(index) for index in range(self.size)]
         self._first_byte = self._model.piece_to_id("<0x00>")
-        self._split_word = functools.lru_cache(2**16)(self._split_new_word)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Tokenizer, self._arguments
-
-    def split(self, text: str, start: int = 0, end: int | None = None) -> Iterator[Token]:
-        for word in _WORD.finditer(text, start, len(text) if end is None else end):
-            at = word.start()
-            for token in self._split_word(word[0]):
-                yield Token(token.id, token.text, at + token.start, at + token.end)
 
     def spell(self, text: str) -> list[int]:
-        """The ids of the text's UTF-8 bytes."""
         return [self._first_byte + byte for byte in text.encode()]
 
     def piece(self, index: int) -> bytes:
-        """What an id writes. It may be part of a character."""
         return self._bytes[index]
 
     def _read_piece(self, index: int) -> bytes:
         piece = self._model.id_to_piece(index)
         if self._model.is_byte(index):
             return bytes([int(piece[1:-1], 16)])
-        return b"" if index <= END else piece.replace(_SPACE, " ").encode()
+        return b"" if index <= _END else piece.replace(SPACE, " ").encode()
 
-    def _split_new_word(self, word: str) -> tuple[Token, ...]:
-        clean = self._config.clean(word)
-        tokens, at, pending = [], -1, b""  # The word's leading space stands at -1.
-        for index in self._model.encode(clean):
+    def _clean(self, word: str) -> str:
+        return self._config.clean(word)
+
+    def _segment(self, word: str) -> Iterator[tuple[int, str]]:
+        pending = b""
+        for index in self._model.encode(word):
             pending += self._bytes[index]
             if text := pending.decode(errors="ignore"):
-                span = (max(at, 0), at + len(text)) if clean == word else (0, len(word))
-                tokens.append(Token(UNKNOWN if self._model.is_byte(index) else index, text, *span))
-                at, pending = at + len(text), b""
-        return tuple(tokens)
+                yield _UNKNOWN if self._model.is_byte(index) else index, text
+                pending = b""
 
 
 def train_tokenizer(config: TokenizerConfig, texts: Iterable[str], folder: Path) -> None:
@@ -120,10 +164,10 @@ def train_tokenizer(config: TokenizerConfig, texts: Iterable[str], folder: Path)
             hard_vocab_limit=False,
             byte_fallback=True,
             normalization_rule_name="identity",
-            pad_id=PAD,
-            unk_id=UNKNOWN,
-            bos_id=START,
-            eos_id=END,
+            pad_id=_PAD,
+            unk_id=_UNKNOWN,
+            bos_id=_START,
+            eos_id=_END,
             minloglevel=2,
         )
     except RuntimeError as error:

@@ -2,10 +2,11 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
+from capjax.data.tokenizer import Symbols
 from capjax.decoding.config import DecodeConfig
-from capjax.models.contract import Symbols
 
 
 def constrain(
@@ -16,13 +17,18 @@ def constrain(
     config: DecodeConfig,
 ) -> Float[Array, "batch beams ids"]:
     """Sets forbidden ids to minus infinity. The first `length` ids of `written` are real."""
-    ids = jnp.arange(log_probs.shape[-1])
+    ids = np.arange(log_probs.shape[-1])
     too_soon = (ids == symbols.end) & (length < config.min_length)
-    log_probs = jnp.where(jnp.isin(ids, jnp.array(symbols.banned, int)) | too_soon, -jnp.inf, log_probs)
+    log_probs = jnp.where(np.isin(ids, symbols.banned) | too_soon, -jnp.inf, log_probs)
     if 0 < config.no_repeat < written.shape[-1] + 1:
         forbid = jax.vmap(jax.vmap(lambda scores, beam: _forbid_repeats(scores, beam, length, config.no_repeat)))
         log_probs = forbid(log_probs, written)
     return log_probs
+
+
+def force(log_probs: Float[Array, "batch beams ids"], given: Int[Array, ""]) -> Float[Array, "batch beams ids"]:
+    """Leaves only the `given` id, at no cost, unless that is negative."""
+    return jnp.where(given < 0, log_probs, jnp.where(jnp.arange(log_probs.shape[-1]) == given, 0, -jnp.inf))
 
 
 def _forbid_repeats(

@@ -1,20 +1,23 @@
 """Runs the search over a stream of records, in few shapes and in constant memory."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import jax
+import numpy as np
 from jax.sharding import Mesh
 
 from capjax import devices
 from capjax.data.batching import Batch, Example, round_up
+from capjax.decoding.choice import Candidate, choose
 from capjax.decoding.config import DecodeConfig
 from capjax.decoding.search import Hypotheses, beam_search
-from capjax.errors import Skips
+from capjax.errors import CapjaxError, Skips
 from capjax.layers.blueprint import Blueprint, Weights
-from capjax.models.contract import Featurizer, Model, Trace
+from capjax.models.contract import Featurizer, Model, Request, Trace
 from capjax.records import Caption, Record
 
 _WINDOW = 16
@@ -30,13 +33,22 @@ class Generator:
         self, weights: Weights, records: Iterable[Record], config: DecodeConfig, skips: Skips
     ) -> Iterator[Caption]:
         """Yields the records' captions in the records' order."""
-        remaining, size = iter(records), 0
+        if config.length and not self._featurizer.knows_lengths:
+            raise CapjaxError("this model was not taught lengths; leave out --length, or set decode.min_length.")
+        featurize = functools.partial(self._featurizer.featurize, request=_request(config))
+        remaining, size, prefix = iter(records), 0, self._prefix(config)
         with ThreadPoolExecutor() as pool:
             while window := list(itertools.islice(remaining, _WINDOW * config.batch_size)):
                 # A few records get a small batch, by powers of two; a long stream keeps to one size.
                 size = size or min(config.batch_size, 2 ** math.ceil(math.log2(len(window))))
-                pending = [pool.submit(self._featurizer.featurize, record) for record in window]
-                yield from self._caption_window(weights, window, _collect(pending, skips), size, config)
+                pending = [pool.submit(featurize, record) for record in window]
+                yield from self._caption_window(weights, window, _collect(pending, skips), size, prefix, config)
+
+    def _prefix(self, config: DecodeConfig) -> np.ndarray:
+        ids = self._featurizer.begin(config.prefix)
+        if len(ids) >= config.max_length:
+            raise CapjaxError(f"the prefix has {len(ids)} tokens; shorten it, or set decode.max_length above that.")
+        return np.array(ids + [-1] * (config.max_length - len(ids)), np.int32)
 
     def _caption_window(
         self,
@@ -44,6 +56,7 @@ class Generator:
         records: list[Record],
         examples: dict[int, Example],
         size: int,
+        prefix: np.ndarray,
         config: DecodeConfig,
     ) -> list[Caption]:
         layout, rows = self._featurizer.layout, round_up(size, self._mesh.size)
@@ -52,16 +65,19 @@ class Generator:
         # Every batch is dispatched before any is read, so the host works while the devices do.
         results = []
         for group in groups:
-            batch = layout.collate([examples[index] for index in group], rows)
-            results.append(self._search(weights, jax.device_put(batch, devices.by_rows(self._mesh)), config))
+            batch = jax.device_put(layout.collate([examples[i] for i in group], rows), devices.by_rows(self._mesh))
+            results.append(self._search(weights, batch, prefix, config.for_search()))
 
         captions = {}
         for group, result in zip(groups, map(jax.device_get, results), strict=True):
             for row, index in enumerate(group):
-                captions[index] = self._finish(records[index], *jax.tree.map(lambda x, row=row: x[row], result))
+                found, trace = jax.tree.map(lambda x, row=row: x[row], result)
+                captions[index] = self._finish(records[index], found, trace, config)
         return [captions[index] for index in examples]
 
-    def _search_and_trace(self, weights: Weights, batch: Batch, config: DecodeConfig) -> tuple[Hypotheses, Trace]:
+    def _search_and_trace(
+        self, weights: Weights, batch: Batch, prefix: jax.Array, config: DecodeConfig
+    ) -> tuple[Hypotheses, Trace]:
         model = self._blueprint.bind(weights)
         memory = model.encode(batch)
         found = beam_search(
@@ -70,10 +86,11 @@ class Generator:
             batch["real"],
             self._featurizer.symbols,
             config,
+            prefix,
         )
         return found, model.trace(memory, found.ids[:, 0])
 
-    def _finish(self, record: Record, found: Hypotheses, trace: Trace) -> Caption:
+    def _finish(self, record: Record, found: Hypotheses, trace: Trace, config: DecodeConfig) -> Caption:
         end = self._featurizer.symbols.end
         hypotheses = [
             list(itertools.takewhile(lambda each: each != end, ids))
@@ -82,8 +99,14 @@ class Generator:
         ]
         if not hypotheses:  # The constraints left no way to go on.
             return Caption(id=record.id, caption="")
-        caption = self._featurizer.finish(record, hypotheses, trace)
-        return caption.model_copy(update={"score": round(float(found.scores[0]), 4)})
+        written = self._featurizer.finish(record, hypotheses, trace, _request(config))
+        ranked = zip((written.caption, *written.alternatives), found.scores.tolist(), hypotheses, strict=False)
+        candidates = [Candidate(text, round(score, 4), len(ids) < config.max_length) for text, score, ids in ranked]
+        return choose(record, candidates, config, [span.source for span in written.spans if span.source])
+
+
+def _request(config: DecodeConfig) -> Request:
+    return Request(config.length, config.prefix)
 
 
 def _collect(pending: list[Future[Example]], skips: Skips) -> dict[int, Example]:

@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
+from capjax.data.tokenizer import Symbols
 from capjax.decoding.config import DecodeConfig
-from capjax.decoding.constraints import constrain
-from capjax.models.contract import Symbols
+from capjax.decoding.constraints import constrain, force
 
 Step = Callable[[Any, Int[Array, "batch beams"]], tuple[Float[Array, "batch beams ids"], Any]]
 
@@ -32,9 +32,14 @@ class _Search(NamedTuple):
 
 
 def beam_search(
-    step: Step, state: Any, real: Bool[Array, "batch"], symbols: Symbols, config: DecodeConfig
+    step: Step,
+    state: Any,
+    real: Bool[Array, "batch"],
+    symbols: Symbols,
+    config: DecodeConfig,
+    prefix: Int[Array, "time"] | None = None,
 ) -> Hypotheses:
-    """Finds the `n_best` captions of each real row.
+    """Finds the `n_best` captions of each real row. All begin with `prefix`, which is filled up with -1.
 
     A caption is finished when it is among the `beams` best candidates and has the end id or `max_length` ids.
     The loop stops as soon as no live beam can change the result, so stopping early costs nothing.
@@ -52,6 +57,7 @@ def beam_search(
     def extend(search: _Search) -> _Search:
         log_probs, state = step(search.state, search.latest)
         log_probs = constrain(log_probs.astype(jnp.float32), search.live.ids, search.length, symbols, config)
+        log_probs = log_probs if prefix is None else force(log_probs, prefix[search.length])
         totals = (search.live.scores[..., None] + log_probs).reshape(len(real), -1)
 
         # Each beam has one end id, so twice the beams leaves enough that go on.

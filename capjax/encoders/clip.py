@@ -1,7 +1,6 @@
 """CLIP (Radford et al., 2021) and SigLIP (Zhai et al., 2023): an image tower and a text tower in one space."""
 
 import dataclasses
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Int
 
+from capjax.encoders.hub import rename
 from capjax.layers.attention import Attention
 from capjax.layers.blueprint import Weights
 from capjax.layers.linear import Linear
@@ -116,27 +116,36 @@ class AttentionPool(nnx.Module):
 
 
 class ImageTower(nnx.Module):
-    def __init__(self, config: TowerConfig, *, rngs: nnx.Rngs) -> None:
+    def __init__(self, config: TowerConfig, *, pools: bool = True, rngs: nnx.Rngs) -> None:
         width, patch, is_clip = config.layer.width, config.settings["patch_size"], config.is_clip
+        self.channels = width
         self.patches = nnx.Conv(3, width, (patch, patch), patch, padding="VALID", use_bias=not is_clip, rngs=rngs)
         self.summary = _table((width,), rngs) if is_clip else None
         self.positions = _table(((config.settings["image_size"] // patch) ** 2 + is_clip, width), rngs)
         self.first_norm = layer_norm(config.layer, rngs) if is_clip else None
         self.layers = nnx.List([EncoderLayer(config.layer, rngs=rngs) for _ in range(config.depth)])
         self.last_norm = layer_norm(config.layer, rngs)
-        self.head: Linear | AttentionPool = (
-            Linear(width, config.output, bias=False, rngs=rngs) if is_clip else AttentionPool(config.layer, rngs=rngs)
-        )
+        if pools:
+            self.head: Linear | AttentionPool = (
+                Linear(width, config.output, bias=False, rngs=rngs)
+                if is_clip
+                else AttentionPool(config.layer, rngs=rngs)
+            )
 
-    def __call__(self, pixels: Float[Array, "batch size size 3"]) -> Float[Array, "batch output"]:
-        x = self.patches(pixels).reshape(len(pixels), -1, self.positions.shape[1])
+    def __call__(self, pixels: Float[Array, "batch size size 3"]) -> Float[Array, "batch tokens width"]:
+        """A token for each patch. CLIP has its summary before them."""
+        x = self.patches(pixels).reshape(len(pixels), -1, self.channels)
         if self.summary is not None:
             x = jnp.concatenate([jnp.tile(self.summary[...], (len(x), 1, 1)), x], axis=1)
         x += self.positions[...]
         x = self.first_norm(x) if self.first_norm else x
         for layer in self.layers:
             x = layer(x, _everything(x), None)
-        return self.head(self.last_norm(x if self.summary is None else x[:, 0]))
+        return self.last_norm(x)
+
+    def embed(self, pixels: Float[Array, "batch size size 3"]) -> Float[Array, "batch output"]:
+        x = self(pixels)
+        return self.head(x if self.summary is None else x[:, 0])
 
 
 class DualEncoder(nnx.Module):
@@ -145,22 +154,22 @@ class DualEncoder(nnx.Module):
         self.image = ImageTower(image, rngs=rngs)
 
 
-def import_weights(published: Mapping[str, np.ndarray]) -> Weights:
-    """Renames Transformers' weights. The temperature of the contrastive loss is dropped."""
+def import_weights(published: dict[str, np.ndarray]) -> Weights:
+    """Takes Transformers' weights out of `published`, so that none is held twice. The temperature is dropped."""
     weights = {}
-    for name, array in published.items():
+    while published:
+        name, array = published.popitem()
         if name.startswith("logit_") or name.endswith("position_ids"):
             continue
-        for pattern, replacement in _RENAMES:
-            name = re.sub(pattern, replacement, name)
+        name = rename(name, _RENAMES)
         if name.endswith("kernel"):
             array = array.transpose(2, 3, 1, 0) if array.ndim == 4 else array.T
         if "in_proj_" in name:  # PyTorch keeps the three projections in one array.
             for part, piece in zip(("query", "key", "value"), np.split(array, 3, axis=-1), strict=True):
-                weights[name.replace("in_proj_", f"{part}.")] = piece
+                weights[name.replace("in_proj_", f"{part}.")] = np.ascontiguousarray(piece)
         else:
-            weights[name] = array
-    return {name: np.ascontiguousarray(array, np.float32) for name, array in weights.items()}
+            weights[name] = np.ascontiguousarray(array)
+    return weights
 
 
 def _table(shape: tuple[int, ...], rngs: nnx.Rngs) -> nnx.Param:

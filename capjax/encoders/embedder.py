@@ -1,5 +1,6 @@
 """A published CLIP or SigLIP with its own preprocessing: records and texts in, unit vectors out."""
 
+import functools
 import string
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -39,11 +40,14 @@ class Embedder:
             raise CapjaxError(f"{source}: the weights do not fit config.json ({misfit}); fetch the model again.")
 
         self.name = Path(source).resolve().name if Path(source).is_dir() else source
-        self.identity = f"{self.name}@{digest(weights)[:8]}"
         devices.keep_compilations()
-        self._weights = jax.device_put(weights)
-        self._image_tower = jax.jit(lambda weights, pixels: blueprint.bind(weights).image(pixels))
+        self._weights = {name: jax.device_put(weights.pop(name)) for name in list(weights)}
+        self._image_tower = jax.jit(lambda weights, pixels: blueprint.bind(weights).image.embed(pixels))
         self._text_tower = jax.jit(lambda weights, *inputs: blueprint.bind(weights).text(*inputs))
+
+    @functools.cached_property
+    def identity(self) -> str:
+        return f"{self.name}@{digest(self._weights)[:8]}"
 
     def images(self, records: Sequence[Record]) -> np.ndarray:
         with ThreadPoolExecutor() as pool:
@@ -59,11 +63,11 @@ class Embedder:
         return self._embed("texts", self._text_tower, [ids[n] for n in order], self._padded)[np.argsort(order)]
 
     def _embed(self, label: str, tower: Any, items: Sequence[Any], prepare: Callable[[Any], list[Any]]) -> np.ndarray:
-        vectors = []
+        vectors, rows = [], min(_BATCH, 1 << (len(items) - 1).bit_length())
         with console.progress(f"embedding {label}", len(items)) as advance:
             for start in range(0, len(items), _BATCH):
                 inputs = [np.array(each) for each in prepare(items[start : start + _BATCH])]
-                full = (np.resize(each, (_BATCH, *each.shape[1:])) for each in inputs)
+                full = (np.resize(each, (rows, *each.shape[1:])) for each in inputs)
                 with jax.default_matmul_precision("highest"):  # A score should not depend on the device.
                     vectors.append(np.asarray(tower(self._weights, *full))[: len(inputs[0])])
                 advance(len(inputs[0]))

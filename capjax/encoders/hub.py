@@ -1,11 +1,14 @@
 """Published models: their files, and their weights as NumPy arrays, from a hub name, a folder or a file."""
 
 import json
+import os
 import pickle
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import safetensors
 
@@ -13,12 +16,19 @@ from capjax import console
 from capjax.errors import CapjaxError, missing_extra
 
 _PICKLES = (".bin", ".pt", ".pth", ".tar")
+_WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 
 def fetch(source: str, *names: str) -> Path:
     """The first of these files that a folder or a hub model has. What is downloaded already needs no network."""
-    folder = Path(source).expanduser()
+    folders = (Path(source).expanduser(), Path(os.environ.get("CAPJAX_MODELS", ""), source))
+    folder = next(filter(Path.is_dir, folders), folders[0])
     if folder.is_dir():
         if found := next((folder / name for name in names if (folder / name).is_file()), None):
             return found
@@ -40,8 +50,8 @@ def fetch(source: str, *names: str) -> Path:
         except (OSError, ValueError):
             break
     raise CapjaxError(
-        f"{source}: {names[0]} could not be downloaded; check the name and the network, "
-        "or fetch the model from huggingface.co and name its folder."
+        f"{source} is not cached and could not be downloaded; on a machine with a network, run "
+        f"`hf download {source} --local-dir DIR/{source}`, then set CAPJAX_MODELS=DIR here."
     )
 
 
@@ -60,11 +70,21 @@ def read_preprocessing(source: str) -> dict[str, Any]:
 
 
 def read_weights(source: str) -> dict[str, np.ndarray]:
-    """The arrays under the names that their publisher gave them."""
+    """The arrays under the names that their publisher gave them, from one file or from its shards."""
     path = Path(source).expanduser()
-    if not path.is_file():
-        path = fetch(source, "model.safetensors", "pytorch_model.bin")
-    return _read_pickle(path) if path.suffix in _PICKLES else read_safetensors(path)
+    files = [path if path.is_file() else fetch(source, *_WEIGHT_FILES)]
+    if files[0].suffix == ".json":
+        shards = set(read_json(source, files[0].name).get("weight_map", {}).values())
+        files = [fetch(source, Path(shard).name) for shard in sorted(shards)]
+    parts = (_read_pickle(file) if file.suffix in _PICKLES else read_safetensors(file) for file in files)
+    return {name: _widened(array) for part in parts for name, array in part.items()}
+
+
+def rename(name: str, rules: Sequence[tuple[str, str]]) -> str:
+    """Applies each (pattern, replacement) in turn."""
+    for pattern, replacement in rules:
+        name = re.sub(pattern, replacement, name)
+    return name
 
 
 def read_safetensors(path: Path) -> dict[str, np.ndarray]:
@@ -73,6 +93,10 @@ def read_safetensors(path: Path) -> dict[str, np.ndarray]:
             return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, OSError) as error:
         raise CapjaxError(f"{path}: cannot be read as safetensors ({error}); fetch or copy it again.") from None
+
+
+def _widened(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.float32) if array.dtype in (np.float16, ml_dtypes.bfloat16) else array
 
 
 def _read_pickle(path: Path) -> dict[str, np.ndarray]:

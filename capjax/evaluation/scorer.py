@@ -18,7 +18,7 @@ from capjax.evaluation.options import STORED, ScoreOptions
 from capjax.evaluation.protocols import PROTOCOLS
 from capjax.records import Record
 from capjax.text.entities import Analysis, Entity, Recognizer
-from capjax.text.grounding import Sources
+from capjax.text.sources import Sources
 
 HIGH_COVERAGE = 0.7
 _TEXT_METRICS = {

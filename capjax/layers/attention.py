@@ -28,13 +28,24 @@ class KeyValues(NamedTuple):
 
 
 class Attention(nnx.Module):
-    def __init__(self, width: int, heads: int, *, dropout: float = 0.0, rngs: nnx.Rngs) -> None:
-        self.heads = heads
-        self.dropout = dropout
-        self.query = Linear(width, width, rngs=rngs)
-        self.key = Linear(width, width, rngs=rngs)
-        self.value = Linear(width, width, rngs=rngs)
-        self.output = Linear(width, width, rngs=rngs)
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        *,
+        depth: int | None = None,
+        bias: bool = True,
+        scaled: bool = True,
+        dropout: float = 0.0,
+        rngs: nnx.Rngs,
+    ) -> None:
+        """`depth` is the width of one head. Unless `scaled`, scores are not divided by its root."""
+        depth = depth or width // heads
+        self.heads, self.dropout, self.scale = heads, dropout, depth**-0.5 if scaled else 1.0
+        self.query = Linear(width, heads * depth, bias=bias, rngs=rngs)
+        self.key = Linear(width, heads * depth, bias=bias, rngs=rngs)
+        self.value = Linear(width, heads * depth, bias=bias, rngs=rngs)
+        self.output = Linear(heads * depth, width, bias=bias, rngs=rngs)
 
     def project(self, source: Float[Array, "*batch source width"]) -> KeyValues:
         return KeyValues(self._split(self.key(source)), self._split(self.value(source)))
@@ -50,14 +61,15 @@ class Attention(nnx.Module):
         source: KeyValues,
         mask: Bool[Array, "*#batch #target source"],
         rngs: nnx.Rngs | None = None,
+        bias: Float[Array, "heads target source"] | None = None,
     ) -> Float[Array, "*batch target width"]:
         """A query whose every key is masked reads zeros."""
-        queries = self._split(self.query(x))
-        queries *= queries.shape[-1] ** -0.5
+        queries = self._split(self.query(x)) * self.scale
         scores = jnp.einsum("...td,...sd->...ts", queries, source.keys, preferred_element_type=jnp.float32)
+        scores = scores if bias is None else scores + bias
         weights = jax.nn.softmax(jnp.where(mask[..., None, :, :], scores, MASKED)).astype(x.dtype)
         read = jnp.einsum("...ts,...sd->...td", dropout(weights, self.dropout, rngs), source.values)
-        read = read.swapaxes(-2, -3).reshape(x.shape)
+        read = read.swapaxes(-2, -3).reshape(*x.shape[:-1], -1)
         return self.output(jnp.where(mask.any(-1, keepdims=True), read, 0))
 
     def _split(self, x: Float[Array, "*batch length width"]) -> Float[Array, "*batch heads length depth"]:

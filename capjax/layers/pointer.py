@@ -20,7 +20,7 @@ NO_ID = -1
 
 
 class PointerMemory(NamedTuple):
-    keys: Float[Array, "batch slots width"]
+    keys: Float[Array, "batch slots depth"]
     ids: Int[Array, "batch slots"]
     mask: Bool[Array, "batch slots"]
 
@@ -32,9 +32,9 @@ class Pointer(nnx.Module):
     carry on a copied phrase without first having to learn how from data.
     """
 
-    def __init__(self, width: int, *, rngs: nnx.Rngs) -> None:
-        self.query = Linear(width, width, rngs=rngs)
-        self.key = Linear(width, width, rngs=rngs)
+    def __init__(self, width: int, depth: int | None = None, *, rngs: nnx.Rngs) -> None:
+        self.query = Linear(width, depth or width, rngs=rngs)
+        self.key = Linear(width, depth or width, rngs=rngs)
         self.sentinel = Linear(width, 1, start_at=0, rngs=rngs)
         self.continuation = Linear(width, RECENT, start_at=2, rngs=rngs)
 
@@ -51,10 +51,14 @@ class Pointer(nnx.Module):
         x: Float[Array, "batch queries width"],
         recent: Int[Array, "batch queries recent"],
         memory: PointerMemory,
+        prior: Float[Array, "batch queries slots"] | float = 0.0,
     ) -> tuple[Float[Array, "batch queries"], Float[Array, "batch queries slots"]]:
-        """The log-probabilities of generating, and of copying each slot. `recent` has the latest id first."""
-        queries = self.query(x) * x.shape[-1] ** -0.5
-        scores = jnp.einsum("bqd,bnd->bqn", queries, memory.keys, preferred_element_type=jnp.float32)
+        """The log-probabilities of generating, and of copying each slot. `recent` has the latest id first.
+
+        `prior` is added to the slots' scores.
+        """
+        queries = self.query(x) * memory.keys.shape[-1] ** -0.5
+        scores = prior + jnp.einsum("bqd,bnd->bqn", queries, memory.keys, preferred_element_type=jnp.float32)
         same = recent[:, :, None] == windows(memory.ids, skip=1, fill=NO_ID - 1)[:, None]
         bonus, follows = self.continuation(x), jnp.array(True)
         for back in range(RECENT):

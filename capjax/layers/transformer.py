@@ -15,6 +15,8 @@ from capjax.layers.dropout import dropout
 from capjax.layers.linear import Linear
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
+Bias = Float[Array, "heads queries keys"] | None
+"""What relative positions add to the scores of self-attention."""
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
@@ -27,16 +29,22 @@ _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 class LayerConfig(Config):
     width: PositiveInt = 512
     heads: PositiveInt = 8
+    head_width: PositiveInt | None = None
+    """By default the heads share out the width."""
+    scaled_attention: bool = True
     feed_forward: PositiveInt = 2048
+    gated: bool = False
     activation: Literal["relu", "gelu", "gelu_tanh", "quick_gelu"] = "relu"
+    biases: bool = True
     norm: Literal["post", "pre"] = "post"
+    rms_norm: bool = False
     norm_epsilon: PositiveFloat = 1e-5
     dropout: Rate = 0.1
     attention_dropout: Rate = 0.0
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
-        if self.width % self.heads or self.width % 2:
+        if (self.width % self.heads and not self.head_width) or self.width % 2:
             raise ValueError(f"width ({self.width}) should be even and a multiple of heads ({self.heads})")
         return self
 
@@ -67,18 +75,28 @@ class FeedForward(nnx.Module):
     def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
         self.residual = Residual(config, rngs=rngs)
         self.activation = config.activation
-        self.up = Linear(config.width, config.feed_forward, rngs=rngs)
-        self.down = Linear(config.feed_forward, config.width, rngs=rngs)
+        self.up = Linear(config.width, config.feed_forward, bias=config.biases, rngs=rngs)
+        self.gated = Linear(config.width, config.feed_forward, bias=config.biases, rngs=rngs) if config.gated else None
+        self.down = Linear(config.feed_forward, config.width, bias=config.biases, rngs=rngs)
 
     def __call__(self, x: Float[Array, "*shape width"], rngs: nnx.Rngs | None) -> Float[Array, "*shape width"]:
-        hidden = _ACTIVATIONS[self.activation](self.up(self.residual.enter(x)))
-        return self.residual.leave(x, self.down(hidden), rngs)
+        h = self.residual.enter(x)
+        hidden = _ACTIVATIONS[self.activation](self.up(h))
+        return self.residual.leave(x, self.down(hidden * self.gated(h) if self.gated else hidden), rngs)
 
 
 class _AttentionSublayer(nnx.Module):
     def __init__(self, config: LayerConfig, *, rngs: nnx.Rngs) -> None:
         self.residual = Residual(config, rngs=rngs)
-        self.attention = Attention(config.width, config.heads, dropout=config.attention_dropout, rngs=rngs)
+        self.attention = Attention(
+            config.width,
+            config.heads,
+            depth=config.head_width,
+            bias=config.biases,
+            scaled=config.scaled_attention,
+            dropout=config.attention_dropout,
+            rngs=rngs,
+        )
 
 
 class SelfAttention(_AttentionSublayer):
@@ -87,18 +105,19 @@ class SelfAttention(_AttentionSublayer):
         x: Float[Array, "batch time width"],
         mask: Bool[Array, "#batch #time time"],
         rngs: nnx.Rngs | None,
+        bias: Bias = None,
     ) -> Float[Array, "batch time width"]:
         h = self.residual.enter(x)
-        return self.residual.leave(x, self.attention(h, self.attention.project(h), mask, rngs), rngs)
+        return self.residual.leave(x, self.attention(h, self.attention.project(h), mask, rngs, bias), rngs)
 
     def step(
-        self, x: Float[Array, "batch beams width"], cache: KeyValues, position: Int[Array, ""]
+        self, x: Float[Array, "batch beams width"], cache: KeyValues, position: Int[Array, ""], bias: Bias = None
     ) -> tuple[Float[Array, "batch beams width"], KeyValues]:
         """Each beam's newest token attends to itself and to that beam's cache."""
         h = self.residual.enter(x)[:, :, None]
         cache = cache.write(self.attention.project(h), position)
         written = jnp.arange(cache.keys.shape[-2])[None] <= position
-        return self.residual.leave(x, self.attention(h, cache, written)[:, :, 0], None), cache
+        return self.residual.leave(x, self.attention(h, cache, written, None, bias)[:, :, 0], None), cache
 
 
 class CrossAttention(_AttentionSublayer):
@@ -119,9 +138,13 @@ class EncoderLayer(nnx.Module):
         self.feed_forward = FeedForward(config, rngs=rngs)
 
     def __call__(
-        self, x: Float[Array, "batch time width"], mask: Bool[Array, "*#batch #time time"], rngs: nnx.Rngs | None
+        self,
+        x: Float[Array, "batch time width"],
+        mask: Bool[Array, "*#batch #time time"],
+        rngs: nnx.Rngs | None,
+        bias: Bias = None,
     ) -> Float[Array, "batch time width"]:
-        return self.feed_forward(self.attend(x, mask, rngs), rngs)
+        return self.feed_forward(self.attend(x, mask, rngs, bias), rngs)
 
 
 class DecoderLayer(nnx.Module):
@@ -131,17 +154,23 @@ class DecoderLayer(nnx.Module):
         self.feed_forward = FeedForward(config, rngs=rngs)
 
     def __call__(
-        self, x: Float[Array, "batch time width"], source: Source, rngs: nnx.Rngs | None
+        self, x: Float[Array, "batch time width"], source: Source, rngs: nnx.Rngs | None, bias: Bias = None
     ) -> Float[Array, "batch time width"]:
-        x = self.past(x, jnp.tri(x.shape[1], dtype=bool), rngs)
+        x = self.past(x, jnp.tri(x.shape[1], dtype=bool), rngs, bias)
         return self.feed_forward(self.source(x, source, rngs), rngs)
 
     def step(
-        self, x: Float[Array, "batch beams width"], source: Source, cache: KeyValues, position: Int[Array, ""]
+        self,
+        x: Float[Array, "batch beams width"],
+        source: Source,
+        cache: KeyValues,
+        position: Int[Array, ""],
+        bias: Bias = None,
     ) -> tuple[Float[Array, "batch beams width"], KeyValues]:
-        x, cache = self.past.step(x, cache, position)
+        x, cache = self.past.step(x, cache, position, bias)
         return self.feed_forward(self.source(x, source, None), None), cache
 
 
-def layer_norm(config: LayerConfig, rngs: nnx.Rngs) -> nnx.LayerNorm:
-    return nnx.LayerNorm(config.width, epsilon=config.norm_epsilon, rngs=rngs)
+def layer_norm(config: LayerConfig, rngs: nnx.Rngs) -> nnx.LayerNorm | nnx.RMSNorm:
+    kind = nnx.RMSNorm if config.rms_norm else nnx.LayerNorm
+    return kind(config.width, epsilon=config.norm_epsilon, rngs=rngs)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from capjax.records import Caption, Place, Record, Span, TextField
+from capjax.records import Caption, Place, Record, TextField
 from capjax.text.figures import naming_sentences
 from capjax.text.sentences import sentences
+from capjax.text.sources import Sources
 
 
 def lead(record: Record) -> Caption:
@@ -39,4 +40,4 @@ def _first(record: Record, places: Iterator[Place]) -> Caption:
     if (place := next(places, None)) is None:
         return Caption(id=record.id, caption="")
     text = record.text(place.field, place.index)[place.start : place.end]
-    return Caption(id=record.id, caption=text, spans=(Span(start=0, end=len(text), source=place),))
+    return Caption(id=record.id, caption=text, spans=Sources(record).spans(text, [place]))

@@ -7,22 +7,26 @@ A captioner is three classes: a `ModelConfig` that builds the other two, a `Feat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
 from capjax.config import Config
+from capjax.context.dropout import drop_parts
 from capjax.context.selection import ContextConfig, select
 from capjax.data.batching import Batch, Example, Layout
+from capjax.data.tokenizer import Symbols
 from capjax.encoders.vision import VisionConfig
 from capjax.layers.blueprint import Weights
 from capjax.layers.pointer import Mixture
 from capjax.records import Caption, Record
 
 Pictures = Callable[[Record], Example]
+Length = Literal["short", "long"]
 VISION = "vision."
 """How the names of a model's image encoder begin."""
 
@@ -54,12 +58,14 @@ class Task(Protocol):
         """The factor on this weight's learning rate. 0 freezes it."""
 
 
-class Symbols(NamedTuple):
-    """The ids that mean something to the search."""
+class Request(NamedTuple):
+    """What the user asks of a caption."""
 
-    start: int
-    end: int
-    banned: tuple[int, ...]
+    length: Length | None = None
+    prefix: str = ""
+
+
+_PLAIN = Request()
 
 
 class Trace(NamedTuple):
@@ -82,24 +88,40 @@ class Featurizer(ABC):
 
     layout: Layout
     symbols: Symbols
+    knows_lengths = False
+    """Whether the model can be asked for a short or a long caption."""
 
     def __init__(self, context: ContextConfig, pictures: Pictures | None) -> None:
         self._context, self._pictures = context, pictures
 
-    def featurize(self, record: Record, caption: str | None = None) -> Example:
-        """The model's input, and its target if there is a `caption` to learn."""
-        return self.read(self._visible(record), caption) | (self._pictures(record) if self._pictures else {})
+    def featurize(
+        self,
+        record: Record,
+        caption: str | None = None,
+        random: np.random.Generator | None = None,
+        request: Request = _PLAIN,
+    ) -> Example:
+        """The model's input, and its target if there is a `caption` to learn. `random` drops parts, for training."""
+        record = drop_parts(record, self._context.dropout, random) if random else record
+        return self.read(self._visible(record), caption, request) | (self._pictures(record) if self._pictures else {})
 
-    def finish(self, record: Record, hypotheses: Sequence[Sequence[int]], trace: Trace) -> Caption:
-        """The Caption for hypotheses without their end ids, best first. The trace is of the best."""
-        return self.write(self._visible(record), hypotheses, trace)
+    def finish(self, record: Record, hypotheses: Sequence[Sequence[int]], trace: Trace, request: Request) -> Caption:
+        """The first hypothesis as a Caption, with the others as its alternatives. They hold no end ids.
+
+        The trace is of the first.
+        """
+        return self.write(self._visible(record), hypotheses, trace, request)
 
     @abstractmethod
-    def read(self, record: Record, caption: str | None) -> Example:
+    def begin(self, prefix: str) -> list[int]:
+        """The ids that a caption with this beginning starts with, whatever the record."""
+
+    @abstractmethod
+    def read(self, record: Record, caption: str | None, request: Request) -> Example:
         """The text's part of `featurize`. The record has its selection, and no caption."""
 
     @abstractmethod
-    def write(self, record: Record, hypotheses: Sequence[Sequence[int]], trace: Trace) -> Caption:
+    def write(self, record: Record, hypotheses: Sequence[Sequence[int]], trace: Trace, request: Request) -> Caption:
         """`finish`, given the record as `read` had it."""
 
     def _visible(self, record: Record) -> Record:
@@ -150,6 +172,10 @@ class ModelConfig(Config, ABC):
 
     @abstractmethod
     def build(self, assets: Path, rngs: nnx.Rngs) -> Model: ...
+
+    def published_assets(self) -> Path | None:
+        """A folder that can stand for `assets`, if `fit` only copies files of a published model."""
+        return None
 
     def pretrained(self) -> Weights:
         """The weights that do not start at random."""

@@ -3,9 +3,9 @@
 With no vision it is the thesis's text model, and with no encoder blocks its image model.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -15,16 +15,16 @@ from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from capjax.context.selection import ContextConfig
 from capjax.data.batching import Batch
-from capjax.data.tokenizer import START, UNKNOWN, Tokenizer, TokenizerConfig, train_tokenizer
+from capjax.data.tokenizer import LearnedTokenizer, TokenizerConfig, train_tokenizer
 from capjax.encoders.vision import Vision
 from capjax.layers import transformer
-from capjax.layers.attention import KeyValues
 from capjax.layers.dropout import dropout
 from capjax.layers.embeddings import Embedding, sinusoids
 from capjax.layers.linear import Linear
-from capjax.layers.pointer import NO_ID, RECENT, Mixture, Pointer, PointerMemory, windows
-from capjax.layers.transformer import LayerConfig, Rate, Source, layer_norm
-from capjax.models.contract import VISION, Loss, Model, ModelConfig, Pictures, Trace
+from capjax.layers.pointer import Mixture, Pointer
+from capjax.layers.transformer import LayerConfig, Rate, layer_norm
+from capjax.models.contract import VISION, ModelConfig, Pictures
+from capjax.models.decoder import Memory, TransformerCaptioner
 from capjax.models.subwords import ROLES, LengthConfig, SubwordFeaturizer
 from capjax.records import Record
 
@@ -54,22 +54,11 @@ class MultimodalConfig(ModelConfig):
         train_tokenizer(self.tokenizer, texts, assets)
 
     def featurizer(self, assets: Path, context: ContextConfig, pictures: Pictures | None) -> SubwordFeaturizer:
-        tokenizer = Tokenizer(self.tokenizer, assets)
+        tokenizer = LearnedTokenizer(self.tokenizer, assets)
         return SubwordFeaturizer(context, pictures, tokenizer, self.lengths, copies=self.pointer)
 
     def build(self, assets: Path, rngs: nnx.Rngs) -> "MultimodalTransformer":
-        return MultimodalTransformer(self, Tokenizer(self.tokenizer, assets).size, rngs=rngs)
-
-
-class Memory(NamedTuple):
-    sources: list[Source]
-    pointer: PointerMemory | None
-
-
-class State(NamedTuple):
-    caches: list[KeyValues]
-    recent: Int[Array, "batch beams recent"]
-    position: Int[Array, ""]
+        return MultimodalTransformer(self, LearnedTokenizer(self.tokenizer, assets).size, rngs=rngs)
 
 
 class EncoderBlock(nnx.Module):
@@ -93,9 +82,11 @@ class EncoderBlock(nnx.Module):
         return self.after_image(self.image(x, self.image.project(*image), rngs), rngs) if image else x
 
 
-class MultimodalTransformer(Model):
+class MultimodalTransformer(TransformerCaptioner):
+    start_id = LearnedTokenizer.symbols.start
+
     def __init__(self, config: MultimodalConfig, vocabulary: int, *, rngs: nnx.Rngs) -> None:
-        self.config, self.vocabulary = config, vocabulary
+        self.config, self.vocabulary, self.label_smoothing = config, vocabulary, config.label_smoothing
         layer, width = config.layer, config.layer.width
         tables = ["context", "caption", "output"] if config.encoder_blocks else ["caption", "output"]
         tables = ["shared"] if config.tied_embeddings else tables
@@ -113,6 +104,10 @@ class MultimodalTransformer(Model):
         self.decoder_norm = layer_norm(layer, rngs) if layer.norm == "pre" else None
         self.pointer = Pointer(width, rngs=rngs) if config.pointer else None
 
+    @property
+    def layers(self) -> Sequence[transformer.DecoderLayer]:
+        return self.decoder
+
     def encode(self, batch: Batch, rngs: nnx.Rngs | None = None) -> Memory:
         image = self._see(batch)
         if image and not self.encoder:
@@ -127,28 +122,15 @@ class MultimodalTransformer(Model):
         pointer = self.pointer.remember(x, batch["context"], mask) if self.pointer else None
         return Memory([layer.source.project(x, mask) for layer in self.decoder], pointer)
 
-    def start(self, memory: Memory, beams: int, length: int) -> State:
-        rows = (len(memory.sources[0].mask), beams)
-        caches = [layer.past.attention.empty_cache(rows, length) for layer in self.decoder]
-        return State(caches, jnp.full((*rows, RECENT), NO_ID), jnp.array(0))
+    def embed(self, ids: Int[Array, "*shape"], positions: Array, rngs: nnx.Rngs | None) -> Float[Array, "*shape width"]:
+        return self._embed("caption", ids, positions, rngs)
 
-    def step(
-        self, memory: Memory, state: State, ids: Int[Array, "batch beams"]
-    ) -> tuple[Float[Array, "batch beams ids"], State]:
-        x, caches = self._embed("caption", ids, state.position, None), []
-        for layer, source, cache in zip(self.decoder, memory.sources, state.caches, strict=True):
-            x, cache = layer.step(x, source, cache, state.position)
-            caches.append(cache)
-        recent = jnp.concatenate([ids[..., None], state.recent[..., :-1]], axis=-1)
-        return self._predict(x, recent, memory).merged(), State(caches, recent, state.position + 1)
-
-    def trace(self, memory: Memory, ids: Int[Array, "batch time"]) -> Trace:
-        return Trace.of(self._force(memory, ids, None), ids)
-
-    def loss(self, batch: Batch, key: Array | None) -> Loss:
-        rngs = None if key is None else nnx.Rngs(key)
-        mixture = self._force(self.encode(batch, rngs), batch["target"], rngs)
-        return Loss.of(mixture, batch["target"], batch["target_mask"], self.config.label_smoothing)
+    def predict(self, x: Float[Array, "batch queries width"], recent: Array, memory: Memory) -> Mixture:
+        x = self.decoder_norm(x) if self.decoder_norm else x
+        log_vocabulary = jax.nn.log_softmax(self._table("output").logits(x))
+        if self.pointer is None or memory.pointer is None:
+            return Mixture.without_slots(log_vocabulary)
+        return Mixture(log_vocabulary, *self.pointer(x, recent, memory.pointer), memory.pointer.ids)
 
     def rate(self, name: str) -> float:
         frozen = self.config.vision and self.config.vision.mode != "trained"
@@ -168,19 +150,5 @@ class MultimodalTransformer(Model):
 
     def _embed(self, use: str, ids: Array, positions: Array, rngs: nnx.Rngs | None) -> Array:
         known = dropout(jnp.ones(ids.shape), self.config.word_dropout, rngs) > 0
-        x = self._table(use)(jnp.where(known & (ids < self.vocabulary), ids, UNKNOWN))
+        x = self._table(use)(jnp.where(known & (ids < self.vocabulary), ids, LearnedTokenizer.unknown))
         return dropout(x + sinusoids(positions, x.shape[-1]).astype(x.dtype), self.config.layer.dropout, rngs)
-
-    def _force(self, memory: Memory, targets: Int[Array, "batch time"], rngs: nnx.Rngs | None) -> Mixture:
-        ids = jnp.pad(targets[:, :-1], ((0, 0), (1, 0)), constant_values=START)
-        x = self._embed("caption", ids, jnp.arange(ids.shape[1]), rngs)
-        for layer, source in zip(self.decoder, memory.sources, strict=True):
-            x = layer(x, source, rngs)
-        return self._predict(x, windows(ids), memory)
-
-    def _predict(self, x: Float[Array, "batch queries width"], recent: Array, memory: Memory) -> Mixture:
-        x = self.decoder_norm(x) if self.decoder_norm else x
-        log_vocabulary = jax.nn.log_softmax(self._table("output").logits(x))
-        if self.pointer is None or memory.pointer is None:
-            return Mixture.without_slots(log_vocabulary)
-        return Mixture(log_vocabulary, *self.pointer(x, recent, memory.pointer), memory.pointer.ids)

@@ -7,8 +7,9 @@ from pydantic import BeforeValidator, SerializeAsAny
 from capjax.errors import suggest
 from capjax.models.contract import ModelConfig
 from capjax.models.multimodal import MultimodalConfig
+from capjax.models.t5 import T5Config
 
-MODELS: dict[str, type[ModelConfig]] = {"multimodal": MultimodalConfig}
+MODELS: dict[str, type[ModelConfig]] = {"multimodal": MultimodalConfig, "t5": T5Config}
 
 
 def _resolve(values: Any) -> ModelConfig:

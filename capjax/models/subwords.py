@@ -11,9 +11,9 @@ from capjax.config import Config
 from capjax.context.selection import ContextConfig
 from capjax.data.batching import Buckets, Example, Layout
 from capjax.data.slots import Slot, Slots
-from capjax.data.tokenizer import END, PAD, START, UNKNOWN, Tokenizer
-from capjax.models.contract import Featurizer, Pictures, Symbols, Trace
-from capjax.records import Caption, Record
+from capjax.data.tokenizer import Tokenizer
+from capjax.models.contract import Featurizer, Pictures, Request, Trace
+from capjax.records import Caption, Place, Record
 from capjax.text.figures import references
 
 ROLES = ("title", "paragraphs", "mentions", "ocr", "reference")
@@ -30,8 +30,6 @@ class LengthConfig(Config):
 
 
 class SubwordFeaturizer(Featurizer):
-    symbols = Symbols(start=START, end=END, banned=(PAD, UNKNOWN, START))
-
     def __init__(
         self,
         context: ContextConfig,
@@ -43,42 +41,49 @@ class SubwordFeaturizer(Featurizer):
     ) -> None:
         super().__init__(context, pictures)
         self._tokenizer, self._lengths, self._copies = tokenizer, lengths, copies
+        self.symbols = tokenizer.symbols
         source = Buckets(("context", "roles", "context_mask"), lengths.context)
         self.layout = Layout((source, Buckets(("target", "target_mask"), lengths.caption)))
 
-    def read(self, record: Record, caption: str | None) -> Example:
-        tokens = self._tokens(record)
-        slots = Slots(self._tokenizer, (slot for slot, _ in tokens))
+    def begin(self, prefix: str) -> list[int]:
+        return Slots(self._tokenizer, ()).encode(prefix)
+
+    def read(self, record: Record, caption: str | None, request: Request) -> Example:
+        listed = self._slots(record, request)
+        slots = Slots(self._tokenizer, listed)
         example = {
             "context": np.array(slots.ids, np.int32),
-            "roles": np.array([role for _, role in tokens], np.int32),
-            "context_mask": np.ones(len(tokens), bool),
+            "roles": np.array(list(_roles(record, listed)), np.int32),
+            "context_mask": np.ones(len(listed), bool),
         }
         if caption is not None:
             writable = slots if self._copies else Slots(self._tokenizer, ())
             # A caption that is cut loses its end id, so the model does not learn to stop in mid-sentence.
-            target = [*writable.encode(caption), END][: self._lengths.caption[-1]]
+            target = [*writable.encode(caption), self.symbols.end][: self._lengths.caption[-1]]
             example |= {"target": np.array(target, np.int32), "target_mask": np.ones(len(target), bool)}
         return example
 
-    def write(self, record: Record, hypotheses: Sequence[Sequence[int]], trace: Trace) -> Caption:
-        slots = Slots(self._tokenizer, (slot for slot, _ in self._tokens(record)))
-        pieces = [slots.decode(ids) for ids in hypotheses]
-        best, *others = dict.fromkeys("".join(each) for each in pieces)
-        spans = slots.spans(pieces[0], trace.copied_from[: len(pieces[0])].tolist())
+    def write(self, record: Record, hypotheses: Sequence[Sequence[int]], trace: Trace, request: Request) -> Caption:
+        slots, given = Slots(self._tokenizer, self._slots(record, request)), len(self.begin(request.prefix))
+        # The prefix comes back as it was typed, whatever the vocabulary made of it.
+        pieces = [[request.prefix, *slots.decode(ids[given:], started=bool(request.prefix))] for ids in hypotheses]
+        best, *others = ("".join(each) for each in pieces)
+        spans = slots.spans(pieces[0], [-1, *trace.copied_from[given : len(hypotheses[0])].tolist()])
         return Caption(id=record.id, caption=best, alternatives=tuple(others), spans=spans)
 
-    def _tokens(self, record: Record) -> list[tuple[Slot, int]]:
-        return list(itertools.islice(self._all_tokens(record), self._lengths.context[-1]))
-
-    def _all_tokens(self, record: Record) -> Iterator[tuple[Slot, int]]:
+    def _slots(self, record: Record, request: Request) -> list[Slot]:
         assert record.selection is not None
-        for place in record.selection.spans:
-            text = record.text(place.field, place.index)
-            own = references(text[place.start : place.end], record.label) if record.label else []
-            for token in self._tokenizer.split(text, place.start, place.end):
-                refers = any(start <= token.start - place.start < end for start, end in own)
-                yield (
-                    Slot(token, place.field, place.index),
-                    ROLES.index("reference" if refers else place.field),
-                )
+        slots = (slot for place in record.selection.spans for slot in self._split(record, place))
+        return list(itertools.islice(slots, self._lengths.context[-1]))
+
+    def _split(self, record: Record, place: Place) -> Iterator[Slot]:
+        tokens = self._tokenizer.split(record.text(place.field, place.index), place.start, place.end)
+        return (Slot(token, place.field, place.index) for token in tokens)
+
+
+def _roles(record: Record, slots: list[Slot]) -> Iterator[int]:
+    for (field, item), run in itertools.groupby(slots, key=lambda slot: (slot.field, slot.item)):
+        own = references(record.text(field, item), record.label) if field and record.label else []
+        for slot in run:
+            refers = any(start <= slot.token.start < end for start, end in own)
+            yield ROLES.index("reference" if refers or not field else field)

@@ -109,6 +109,7 @@ def _run(
         frozen = jax.device_put(frozen, devices.by_size(mesh, frozen))
     else:
         (state, frozen), progress = trainer.initialize(pretrained), Progress()
+        del pretrained
         folder.write_frozen(frozen)
 
     featurizer = config.model.featurizer(folder.assets, config.context, _pictures(config, frozen, training, validation))
@@ -140,10 +141,10 @@ def _pictures(config: RunConfig, frozen: Weights, *splits: Sequence[Record]) -> 
 
 
 def _batches(
-    records: Sequence[Record], featurizer: Featurizer, size: int, rows: int, seed: int, workers: int = 0
+    records: Sequence[Record], featurizer: Featurizer, size: int, rows: int, seed: int | None, workers: int = 0
 ) -> pipeline.Batches:
-    order = pipeline.Schedule(pipeline.measure(records, featurizer), size, seed)
-    return pipeline.Batches(records, featurizer, order, rows, workers)
+    order = pipeline.Schedule(pipeline.measure(records, featurizer), size, seed or 0)
+    return pipeline.Batches(records, featurizer, order, rows, workers, seed)
 
 
 def _validator(
@@ -155,14 +156,14 @@ def _validator(
     records: Sequence[Record],
 ) -> Validate:
     rows = trainer.rows // config.train.accumulate
-    batches = _batches(records, featurizer, rows, rows, seed=0)
+    batches = _batches(records, featurizer, rows, rows, seed=None)
     generate = Generator(blueprint, featurizer, mesh)
 
     def validate(weights: Weights) -> dict[str, float]:
         with closing(batches.iterate(0, batches.schedule.steps_per_epoch)) as epoch:
             values = means(jax.device_get([trainer.evaluate(weights, batch) for batch in epoch]))
         if config.train.keep_best == "cider":
-            captions = [each.caption for each in generate(weights, records, config.decode, Skips())]
+            captions = [each.caption for each in generate(weights, records, config.decode.resolve({}), Skips())]
             values["cider"] = (
                 100 * cider(_as_scored(captions), [_as_scored(r.references) for r in records])["cider"].value()
             )

@@ -17,7 +17,9 @@ class Embedder(Protocol):
     """Maps images and texts to unit vectors in one space."""
 
     name: str
-    identity: str
+
+    @property
+    def identity(self) -> str: ...
 
     def images(self, records: Sequence[Record]) -> np.ndarray: ...
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 import numpy as np
 
 from capjax.evaluation.measures import Measure, mean, ratio
-from capjax.text import grounding
+from capjax.text import claims
+from capjax.text.claims import Extent
 from capjax.text.entities import GROUPS, Analysis, Entity
-from capjax.text.grounding import Extent, Sources
+from capjax.text.sources import Sources
 
 Analyses = Sequence[Analysis]
 
@@ -57,23 +58,26 @@ def coverage(texts: Iterable[str], expected: Analyses, clean: Callable[[str], st
         cleaned = " ".join(clean(text).split())
         names = {" ".join(clean(entity.text).split()) for entity in analysis.entities} - {""}
         found = [name in cleaned and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", cleaned)) for name in names]
-        shares.append(np.mean(found) if found else np.nan)
+        shares.append(sum(found) / len(found) if found else np.nan)
     return mean(shares)
 
 
-def claims(caption: str, analysis: Analysis | None) -> tuple[list[Extent], list[Extent]]:
+def find_claims(caption: str, analysis: Analysis | None) -> tuple[list[Extent], list[Extent]]:
     """The caption's names and its numbers. With no analysis, names are guessed from capitals."""
     if analysis is None:
-        return list(grounding.capitalised(caption)), grounding.numbers(caption)
+        return claims.names(caption), claims.numbers(caption)
     names = [(e.start, e.start + len(e.text)) for e in analysis.entities if e.is_name and any(map(str.isalpha, e.text))]
-    return names, grounding.numbers(caption)
+    return names, claims.numbers(caption)
 
 
 def unsupported(captions: Sequence[str], predicted: Analyses, sources: Iterable[Sources]) -> dict[str, Measure]:
     """The share of names and numbers that the record's text lacks, and of captions that have any such."""
     counts = np.array(
         [
-            [(sum(not source.holds(caption[a:b]) for a, b in kind), len(kind)) for kind in claims(caption, analysis)]
+            [
+                (sum(not source.holds(caption[a:b]) for a, b in kind), len(kind))
+                for kind in find_claims(caption, analysis)
+            ]
             for caption, analysis, source in zip(captions, predicted, sources, strict=True)
         ]
     )

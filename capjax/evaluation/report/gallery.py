@@ -12,11 +12,11 @@ import numpy as np
 from capjax import console, images
 from capjax.errors import BadRecordError
 from capjax.evaluation import tables
-from capjax.evaluation.metrics.names import claims
+from capjax.evaluation.metrics.names import find_claims
 from capjax.evaluation.scorer import System
 from capjax.records import Record
 from capjax.text.entities import Analysis
-from capjax.text.grounding import Sources
+from capjax.text.sources import Sources
 
 # A long gallery gets smaller pictures and shorter contexts, so that the file stays quick to open.
 _PIXELS, _LARGEST_SIDE, _SMALLEST_SIDE = 300_000_000, 480, 64
@@ -56,7 +56,9 @@ def _marked(caption: str, sources: Sources | None, analysis: Analysis | None) ->
     """The caption as runs of (text, mark)."""
     marks = [_PLAIN] * len(caption)
     if sources is not None:
-        lacking = [(a, b) for kind in claims(caption, analysis) for a, b in kind if not sources.holds(caption[a:b])]
+        lacking = [
+            (a, b) for kind in find_claims(caption, analysis) for a, b in kind if not sources.holds(caption[a:b])
+        ]
         for mark, extents in ((_COPIED, sources.copied(caption)), (_UNSUPPORTED, lacking)):
             for start, end in extents:
                 marks[start:end] = [mark] * (end - start)

@@ -1,0 +1,40 @@
+"""Dropping parts of a training record at random, since a user's record may lack any of them."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from capjax.config import Config
+from capjax.records import Record
+from capjax.text.figures import references
+from capjax.text.sentences import sentences
+
+_Chance = Annotated[float, Field(ge=0, le=1)]
+
+
+class DropoutConfig(Config):
+    image: _Chance = 0.0
+    mentions: _Chance = 0.0
+    ocr: _Chance = 0.0
+
+
+def drop_parts(record: Record, config: DropoutConfig, random: np.random.Generator) -> Record:
+    image, mentions, ocr, nearby = random.random(4) < (config.image, config.mentions, config.ocr, 0.5)
+    changes: dict[str, Any] = {"image": None} if image else {}
+    if ocr:
+        changes["ocr"] = ()
+    if mentions and record.mentions:
+        changes |= _unmentioned(record, nearby)
+    return record.replace(**changes)
+
+
+def _unmentioned(record: Record, nearby: bool) -> dict[str, Any]:
+    """The text as it was before anyone referred to the figure.
+
+    Where a data set has no paragraphs, the rest of the mentions stands in for those `nearby`.
+    """
+    texts = record.paragraphs or (record.mentions if nearby else ())
+    pieces = ((text[start:end] for start, end in sentences(text)) for text in texts)
+    paragraphs = tuple(" ".join(each for each in piece if not references(each, record.label)) for piece in pieces)
+    return {"mentions": (), "paragraphs": paragraphs}

@@ -1,0 +1,97 @@
+"""From the captions that a search found to the one that is given: grounded, with alternatives and spans."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from capjax.decoding.config import DecodeConfig
+from capjax.models.extracts import extract
+from capjax.records import Caption, Place, Record
+from capjax.text.claims import WORD
+from capjax.text.sentences import sentences
+from capjax.text.sources import Sources
+
+_CLAUSE = re.compile(r"[,;:]\s|\s\(|\s(?:at|by|during|for|from|in|on|over|under|using|when|where|with)\s")
+_FEWEST_WORDS = 3
+_MOST_OVERLAP = 0.7
+
+
+class Candidate(NamedTuple):
+    text: str
+    score: float | None = None
+    ended: bool = True
+    """False if the search ran out of room."""
+
+
+def choose(record: Record, ranked: Sequence[Candidate], config: DecodeConfig, likely: Sequence[Place] = ()) -> Caption:
+    """`ranked` has the best first, and `likely` the places that it was copied from."""
+    sources, fields = Sources(record), dict[str, Any]()
+    if config.length:
+        ranked = sorted(map(_whole_sentences, ranked), key=lambda each: not each.ended)
+    if config.grounding:
+        fields["grounding"], ranked = _Grounder(record, sources, config.prefix).ground(ranked)
+    best, *others = (each.text for each in ranked)
+    if config.alternatives:
+        others = _varied(best, others, config.alternatives)
+    else:
+        others = [text for text in dict.fromkeys(others[: config.n_best - 1]) if text != best]
+    # The prefix is the user's own, so nothing in it is called unsupported.
+    spans = tuple(span for span in sources.spans(best, likely) if not span.unsupported or span.end > len(config.prefix))
+    return Caption(id=record.id, caption=best, score=ranked[0].score, alternatives=tuple(others), spans=spans, **fields)
+
+
+class _Grounder(NamedTuple):
+    record: Record
+    sources: Sources
+    prefix: str
+
+    def ground(self, ranked: Sequence[Candidate]) -> tuple[str, list[Candidate]]:
+        """What had to be done, and only captions whose every name and number stands in the record."""
+        whole = [each for each in ranked if not self._lacking(each.text)]
+        trimmed = list(self._passing(self._trimmed(each.text) for each in ranked if each not in whole))
+        if whole:
+            return "passed" if whole[0] is ranked[0] else "reranked", whole + trimmed
+        if trimmed:
+            return "trimmed", trimmed
+        extracted = self._passing([f"{self.prefix} {extract(self.record)}".strip()])
+        return "extracted", [next(extracted, Candidate(self.prefix))]
+
+    def _lacking(self, text: str) -> list[int]:
+        return [start for start, end in self.sources.lacking(text) if end > len(self.prefix)]
+
+    def _passing(self, texts: Iterable[str]) -> Iterator[Candidate]:
+        return (Candidate(text) for text in texts if len(text) > len(self.prefix) and not self._lacking(text))
+
+    def _trimmed(self, text: str) -> str:
+        """The caption up to the sentence with its first fault or, if that is the first, up to the clause."""
+        fault = self._lacking(text)[0]
+        if ends := [end for _, end in sentences(text) if len(self.prefix) < end <= fault]:
+            return text[: ends[-1]]
+        cuts = (text[: clause.start()] for clause in _CLAUSE.finditer(text, len(self.prefix), fault))
+        sound = [cut for cut in cuts if cut.count("(") == cut.count(")") and len(cut.split()) >= _FEWEST_WORDS]
+        return f"{sound[-1].rstrip('.')}." if sound else ""
+
+
+def _whole_sentences(candidate: Candidate) -> Candidate:
+    if candidate.ended or len(spans := sentences(candidate.text)) < 2:
+        return candidate
+    return Candidate(candidate.text[: spans[-2][1]], candidate.score)
+
+
+def _varied(best: str, others: Sequence[str], count: int) -> list[str]:
+    """Those that share the fewest words come first. None differs from another only in case or punctuation."""
+    chosen = {_words(best): best}
+    for limit in (_MOST_OVERLAP, 1):
+        for text in others:
+            words = _words(text)
+            if len(chosen) <= count and words not in chosen and all(_overlap(words, each) <= limit for each in chosen):
+                chosen[words] = text
+    return list(chosen.values())[1:]
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(WORD.findall(text.casefold()))
+
+
+def _overlap(first: Iterable[str], second: Iterable[str]) -> float:
+    return len({*first} & {*second}) / max(len({*first, *second}), 1)

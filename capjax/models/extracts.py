@@ -1,0 +1,55 @@
+"""Drafts that are cut from the record's own text, and so hold no name or number that it lacks."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from capjax.records import Record
+from capjax.text.figures import naming_sentences, references
+from capjax.text.sentences import sentences
+
+_VERBS = (
+    "compare|contain|demonstrate|depict|display|give|illustrate|plot|present|provide|report|show|summari[sz]e|"
+    "visuali[sz]e"
+)
+_AFTER_REFERENCE = re.compile(rf"[,:]?\s+(?:we\s+)?(?:(?:also\s+)?(?:{_VERBS})s?\s+(?:that\s+)?)?")
+_BEFORE_REFERENCE = re.compile(r"(?:(?:As \w+(?: \w+)? )?[Ii]n |From |The )?")
+_DATELINE = re.compile(r"[A-Z][A-Z.' ]{2,30}(?:, [A-Z][\w.]{1,12})?(?: \(\w{2,10}\))? ?[—–-]+ ?")
+_SENTENCE_WORDS = range(5, 61)
+
+
+def extract(record: Record) -> str:
+    """The first sentence that names the figure, else the title, else the sentence nearest to the picture."""
+    return next(itertools.chain(_mentions(record), filter(None, [record.title.strip()]), nearby(record)), "")
+
+
+def nearby(record: Record) -> Iterator[str]:
+    """Sentences outward from the picture, after it and before it in turn. Headings and other scraps come last."""
+    texts, at = record.paragraphs or record.mentions, record.image_position or 0
+    after = (each for text in texts[at:] for each in _sentences(text))
+    before = (each for text in reversed(texts[:at]) for each in reversed(_sentences(text)))
+    scraps = []
+    for sentence in filter(None, itertools.chain.from_iterable(itertools.zip_longest(after, before))):
+        if len(sentence.split()) in _SENTENCE_WORDS:
+            yield sentence
+        else:
+            scraps.append(" ".join(sentence.split()[: _SENTENCE_WORDS[-1]]))
+    yield from scraps
+
+
+def _sentences(text: str) -> list[str]:
+    dateline = _DATELINE.match(text)
+    text = text[dateline.end() :] if dateline and dateline[0].endswith(("—", " ")) else text
+    return [text[start:end] for start, end in sentences(text)]
+
+
+def _mentions(record: Record) -> Iterator[str]:
+    """Without the "Figure 3 shows" that they begin with."""
+    for text in (*record.mentions, *record.paragraphs):
+        for start, end in naming_sentences(text, record.label):
+            sentence = text[start:end]
+            first, last = references(sentence, record.label)[0]
+            if _BEFORE_REFERENCE.fullmatch(sentence, 0, first) and (verb := _AFTER_REFERENCE.match(sentence, last)):
+                sentence = sentence[verb.end() :]
+            opening = sentence.split()[0]
+            yield sentence[0].upper() + sentence[1:] if opening.isascii() and opening.islower() else sentence

@@ -1,0 +1,20 @@
+"""The models that need no training: the adapter for figures, and the draft for news."""
+
+from pathlib import Path
+from typing import Literal
+
+from capjax.records import Record
+from capjax.text.figures import references
+
+FIGURES = Path(__file__).parent / "figures"
+
+
+def pick(record: Record) -> Literal["figures", "news"]:
+    """A picture is a figure if it has a label or mentions, if its text names one, or if OCR is all its text."""
+    is_figure = (
+        record.label
+        or record.mentions
+        or (record.ocr and not record.paragraphs)
+        or any(references(text, "") for text in record.paragraphs)
+    )
+    return "figures" if is_figure else "news"

@@ -1,0 +1,42 @@
+"""A news caption with no training: the article's own words, ranked against the photo by SigLIP."""
+
+import functools
+import itertools
+from typing import TYPE_CHECKING
+
+from capjax.decoding.choice import Candidate, choose
+from capjax.decoding.config import DecodeConfig
+from capjax.models.extracts import nearby
+from capjax.records import Caption, Record
+
+if TYPE_CHECKING:
+    from capjax.encoders.embedder import Embedder
+
+RANKER = "google/siglip-base-patch16-224"
+_SENTENCES = 4
+
+
+class NewsDraft:
+    def __call__(self, record: Record, config: DecodeConfig) -> Caption:
+        texts = self._ranked(record, max(_SENTENCES, config.alternatives + 1))
+        if config.length == "long":
+            texts = [_joined(first, second) for first, second in itertools.pairwise(texts)] or texts
+        return choose(record, [Candidate(f"{config.prefix} {text}".strip()) for text in texts or [""]], config)
+
+    def _ranked(self, record: Record, count: int) -> list[str]:
+        """With no photo to rank against, the headline comes first."""
+        title, near = [*filter(None, [record.title.strip()])], list(itertools.islice(nearby(record), count))
+        if record.image is None or len(near) < 2:
+            return title + near
+        likeness = self._embedder.texts(near) @ self._embedder.images([record])[0]
+        return [near[index] for index in (-likeness).argsort(kind="stable")] + title
+
+    @functools.cached_property
+    def _embedder(self) -> "Embedder":
+        from capjax.encoders.embedder import Embedder  # Text alone needs neither JAX nor the download.
+
+        return Embedder(RANKER)
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first}{'.' if first[-1].isalnum() else ''} {second}"

@@ -1,0 +1,72 @@
+"""Finding a caption's names and numbers by rule, with no model. When in doubt, a word counts as a name."""
+
+import re
+
+Extent = tuple[int, int]
+
+_DIGITS = r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
+WORD = re.compile(rf"{_DIGITS}|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f])*")
+"""Letters and digits are apart, so that "ResNet50" stands in "ResNet-50" and "5" does not stand in "0.5"."""
+
+# "One" is left out: it is seldom a count.
+_NUMBER_WORDS = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety dozens? hundreds? thousands?
+    millions? billions? trillions?""".split()
+_NUMBER = re.compile(rf"{_DIGITS}|\b(?:{'|'.join(_NUMBER_WORDS)})\b", re.IGNORECASE)
+_INSIDE_A_NAME = re.compile(r"|[ \-–'’.]| (?:of|of the|&|de|van|von) |(?<=\b[A-Z])\. ")
+_PLAIN_ENDING = re.compile(r"\w{3}(?:[ts]ion|ness|i[sz](?:ed|ing)|at(?:ed|ing)|ically|ivity|bility)$")
+# Words that open captions and are seldom anyone's name. A plural counts as its singular.
+_PLAIN = frozenset(
+    """a about above across after against all along also although among an and another any are around as at because
+    before behind below best between both but by can compared comparing despite during each every first for four from
+    given he her here his how however i if in inside into is it its left many more most much near next no none not note
+    of on once one only other our outside over per right same second see several she shown since so some such than that
+    the their then there these they third this those though three through to together top two under unlike using
+    various we what when where whereas which while who why with within without
+    absolute accuracy additional aerial algorithm analysis approach architecture area arrow average axis bar baseline
+    behavior behaviour benchmark bias blue bottom bound box boxplot causal chart circle class color colour column
+    comparison complexity component computational concept conceptual confidence construction contour convergence cost
+    counterexample coverage cumulative curve dashed data dataset density dependence depicted detail detailed diagram
+    difference different distance dot dotted dynamics effect efficiency empirical error estimate evolution example
+    expected experiment experimental exterior feature final flow flowchart fraction framework frequency full generic
+    geometric graph graphic graphical heatmap higher histogram illustrative image impact importance improvement
+    influence initial input instance interior landscape larger learned learning level line log logo loss lower main map
+    maximum mean measure median method metric middle minimum model motivating network number optimal original outline
+    output overall overview panel parameter pattern people percentage performance photo photograph picture pictorial
+    pipeline plot plotted point portrait posterior predicted predictive procedure process progress proposed qualitative
+    quality quantitative random rank ranking rate ratio raw reconstructed red regret relationship relative
+    representative response result reward row running runtime sample sampling scaling scatter scatterplot scene schema
+    schematic scheme score screenshot selected setup shaded sign simple size sketch smaller snapshot solid speed
+    standard statistics step structure study summary synthetic test testing theoretical time timing total toy trace
+    trade tradeoff train training trajectories trajectory trend typical uncertainty upper value variance varying view
+    visual workflow crowd member officer official protester resident student supporter visitor voter worker""".split()
+)
+
+
+def numbers(text: str) -> list[Extent]:
+    """In digits or in words."""
+    return [match.span() for match in _NUMBER.finditer(text)]
+
+
+def names(text: str) -> list[Extent]:
+    """Runs of words with capitals, and the numbers attached to them, less the plain words that they begin with.
+
+    A run is one name, so "Tom Shapiro" is not borne out by "Tom Wolf" and "Josh Shapiro".
+    """
+    runs: list[list[re.Match[str]]] = []
+    for word in WORD.finditer(text):
+        joins = bool(runs and _INSIDE_A_NAME.fullmatch(text, runs[-1][-1].end(), word.start()))
+        has_capital = word[0] != word[0].lower()
+        if joins and (has_capital or word[0][0].isdigit()):
+            runs[-1].append(word)
+        elif has_capital and not _is_plain(word[0]):
+            runs.append([word])
+    # A letter alone is a variable or a panel.
+    return [(run[0].start(), run[-1].end()) for run in runs if run[-1].end() - run[0].start() > 1]
+
+
+def _is_plain(word: str) -> bool:
+    """Whether the word has its capital only because of where it stands."""
+    lower = word.lower()
+    singular = lower.removesuffix("s")
+    return word == lower.capitalize() and bool(lower in _PLAIN or singular in _PLAIN or _PLAIN_ENDING.search(singular))
