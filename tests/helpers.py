@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import string
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 TINY = ROOT / "tests" / "tiny.yaml"
+TINY_T5 = ROOT / "tests" / "tiny_t5.yaml"
 CAPJAX = [sys.executable, "-m", "capjax"]
 
 
@@ -79,3 +82,34 @@ def assert_same_checkpoint(first, second, step):
     assert saved[0].keys() == {"weights", "optimizer"}
     ours, theirs = (jax.tree.map(lambda x: jax.device_get(x).tobytes(), each) for each in saved)
     assert ours == theirs
+
+
+def random_t5(folder, texts, width=32, seed=0):
+    """Saves a one-layer T5 with random weights as Transformers would. Its vocabulary is ASCII and the texts' words."""
+    import numpy as np
+    import safetensors.numpy
+    import tokenizers
+
+    words = {f"▁{word}" for text in texts for word in re.findall(r"\w+", text, re.ASCII)}
+    pieces = ["<pad>", "</s>", "<unk>", *"▁.,:()-", *string.ascii_letters, *string.digits, *sorted(words)]
+    folder.mkdir(parents=True)
+    model = tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], unk_id=2)
+    tokenizers.Tokenizer(model).save(str(folder / "tokenizer.json"))
+    size = len(pieces) + 3
+    shape = {"d_model": width, "d_kv": width // 2, "d_ff": width, "num_heads": 2, "num_layers": 1, "vocab_size": size}
+    kind = {"model_type": "t5", "feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
+    (folder / "config.json").write_text(json.dumps(shape | kind))
+
+    random = np.random.default_rng(seed)
+    weights = {"shared": random.normal(0, 1, (size, width)), "lm_head": random.normal(0, 0.5, (size, width))}
+    for stack, attentions in (("encoder", ["SelfAttention"]), ("decoder", ["SelfAttention", "EncDecAttention"])):
+        weights[f"{stack}.final_layer_norm"] = np.ones(width)
+        weights[f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias"] = random.normal(0, 2, (32, 2))
+        for number, name in enumerate([*attentions, "DenseReluDense"]):
+            layer = f"{stack}.block.0.layer.{number}"
+            weights[f"{layer}.layer_norm"] = np.ones(width)
+            for part in "qkvo" if name in attentions else ("wi_0", "wi_1", "wo"):
+                weights[f"{layer}.{name}.{part}"] = random.normal(0, 0.5 * width**-0.5, (width, width))
+    arrays = {f"{name}.weight": array.astype(np.float32) for name, array in weights.items()}
+    safetensors.numpy.save_file(arrays, folder / "model.safetensors")
+    return str(folder)

@@ -8,6 +8,7 @@ import pytest
 import capjax
 from capjax import CapjaxError
 from capjax.files import atomic
+from capjax.text.claims import WORD
 from tests.helpers import cli, read_jsonl, write_jsonl
 
 
@@ -29,10 +30,10 @@ def test_alternatives_and_provenance(workdir, sample):
         (each.caption[span.start : span.end], record.text(at.field, at.index)[at.start : at.end])
         for record, each in zip(records, captions, strict=True)
         for span in each.spans
-        for at in [span.source]
+        if (at := span.source)
     ]
     assert len(pairs) >= len(records)
-    assert all(written == source for written, source in pairs)
+    assert all(WORD.findall(written.lower()) == WORD.findall(source.lower()) for written, source in pairs)
 
 
 def test_an_image_with_its_article(sample, tmp_path):

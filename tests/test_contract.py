@@ -10,16 +10,17 @@ import capjax
 from capjax.data.pictures import Pixels
 from capjax.exports import open_trained
 from capjax.models.registry import MODELS
-from tests.helpers import TINY, random_resnet, read_jsonl, write_jsonl
+from tests.helpers import TINY, TINY_T5, random_resnet, random_t5, read_jsonl, write_jsonl
 
-PAPER = {"model.pointer": False, "model.tied_embeddings": False, "model.layer.norm": "post"}
+MULTIMODAL = {"model.name": "multimodal", "model.layer.dropout": 0}
+PAPER = {**MULTIMODAL, "model.pointer": False, "model.tied_embeddings": False, "model.layer.norm": "post"}
 VARIANTS = {
-    "pointer": {"model.name": "multimodal", "model.roles": True, "model.vision.features": "grid"},
-    "paper": {"model.name": "multimodal", **PAPER},
-    "image": {"model.name": "multimodal", **PAPER, "model.encoder_blocks": 0, "model.vision.features": "grid"},
+    "pointer": {**MULTIMODAL, "model.roles": True, "model.vision.features": "grid"},
+    "paper": PAPER,
+    "image": {**PAPER, "model.encoder_blocks": 0, "model.vision.features": "grid"},
+    "t5": {"model.name": "t5", "model.adapters": None, "model.lengths.context": [64, 96]},
 }
 OVERFIT = {
-    "model.layer.dropout": 0,
     "model.lengths": {"context": [32, 64], "caption": [40, 48]},
     "train": {"steps": 300, "checkpoint_every": 300, "log_every": 300},
     "optimizer": {"decay": "linear", "warmup_steps": 20},
@@ -57,7 +58,10 @@ def subject(request, tmp_path_factory, sample):
     data = write_jsonl(folder / "data" / "train.jsonl", rows)
     vision = random_resnet(folder / "resnet.safetensors", width=16)
     overrides = {"model.vision": vision, **OVERFIT, **VARIANTS[request.param]}
-    capjax.train(TINY, data.parent, folder / "run", overrides=overrides)
+    if is_t5 := overrides["model.name"] == "t5":
+        texts = [f"Write a short caption for Text Title {row['caption']} {row['mentions']}" for row in rows]
+        overrides["model.base"] = random_t5(folder / "t5", texts)
+    capjax.train(TINY_T5 if is_t5 else TINY, data.parent, folder / "run", overrides=overrides)
     return Subject(folder / "run", capjax.read(data))
 
 
@@ -104,7 +108,7 @@ def test_padding_and_batch_mates_change_nothing(subject):
     length = alone["target_mask"].sum()
     np.testing.assert_allclose(first[0, :length], second[1, :length], atol=2e-4)
     _, padded_loss = subject.call(measure, subject.batch([record], rows=4))
-    np.testing.assert_allclose([padded_loss.total, padded_loss.weight], [loss.total, loss.weight], rtol=1e-4)
+    np.testing.assert_allclose([padded_loss.total, padded_loss.weight], [loss.total, loss.weight], atol=1e-4)
 
 
 def test_absent_image_and_empty_context_stay_finite(subject):

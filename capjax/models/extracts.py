@@ -12,7 +12,7 @@ _VERBS = (
     "compare|contain|demonstrate|depict|display|give|illustrate|plot|present|provide|report|show|summari[sz]e|"
     "visuali[sz]e"
 )
-_AFTER_REFERENCE = re.compile(rf"[,:]?\s+(?:we\s+)?(?:(?:also\s+)?(?:{_VERBS})s?\s+(?:that\s+)?)?")
+_AFTER_REFERENCE = re.compile(rf"[,:]?\s+(?:we\s+)?(?:also\s+)?(?:{_VERBS})s?\s+(?:that\s+)?|[,:]\s+(?=[^\W\d])")
 _BEFORE_REFERENCE = re.compile(r"(?:(?:As \w+(?: \w+)? )?[Ii]n |From |The )?")
 _DATELINE = re.compile(r"[A-Z][A-Z.' ]{2,30}(?:, [A-Z][\w.]{1,12})?(?: \(\w{2,10}\))? ?[—–-]+ ?")
 _SENTENCE_WORDS = range(5, 61)
