@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from capjax.evaluation.results import Comparison, Scores
     from capjax.evaluator import evaluate
     from capjax.exports import export
+    from capjax.extractor import extract
     from capjax.readers.records import read
     from capjax.records import Caption, Record
     from capjax.scoring import compare, score
@@ -32,6 +33,7 @@ __all__ = [
     "compare",
     "evaluate",
     "export",
+    "extract",
     "load",
     "make_sheets",
     "prepare",
@@ -51,6 +53,7 @@ _HOMES = {
     "compare": "scoring",
     "evaluate": "evaluator",
     "export": "exports",
+    "extract": "extractor",
     "load": "captioner",
     "make_sheets": "evaluation.human.design",
     "prepare": "data.prepared",

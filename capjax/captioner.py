@@ -41,7 +41,7 @@ class Captioner:
             empty += not caption.caption
             yield caption
         if empty:
-            console.warn(f"records that lack the text to write from, whose captions are empty: {empty:,}")
+            console.warn(f"empty captions, for lack of text to write from (a bare image needs --context): {empty:,}")
         skips.summarize()
 
 

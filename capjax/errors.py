@@ -1,6 +1,8 @@
 """Mistakes in what the user gave us, and the choice between stopping at them and going on."""
 
 import difflib
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -9,6 +11,9 @@ from capjax import console
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+
+_PARTICULARS = re.compile(r"(?<=^the image) .*?(?= is | cannot )|(?<=^the id) .*(?= is )| \(.*|, not .*| on line.*")
 
 
 class CapjaxError(Exception):
@@ -31,12 +36,14 @@ class Skips:
     def __init__(self, allowed: bool = False, *, quiet: bool = False) -> None:
         self.allowed = allowed
         self.messages: list[str] = []
+        self.reasons: Counter[str] = Counter()
         self._quiet = quiet
 
     def add(self, error: BadRecordError) -> None:
         if not self.allowed:
             raise CapjaxError(f"{error}; mend it, or pass --skip-bad to go on without it.") from None
         self.messages.append(str(error))
+        self.reasons[_PARTICULARS.sub("", error.args[1])] += 1
         if not self._quiet:
             console.warn(f"skipped {error}")
 
@@ -51,6 +58,13 @@ class Skips:
     def summarize(self) -> None:
         if self.messages:
             console.warn(f"bad records skipped: {len(self.messages):,}")
+
+
+class Refusal(Skips):
+    """For where nothing can be skipped, as in a score, which must cover every id."""
+
+    def add(self, error: BadRecordError) -> None:
+        raise CapjaxError(f"{error}; mend it.") from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

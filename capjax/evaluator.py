@@ -1,5 +1,6 @@
 """Captioning a split of a data set and scoring the result."""
 
+import functools
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +15,8 @@ from capjax.evaluation.report import write_report
 from capjax.evaluation.results import Scores
 from capjax.evaluation.summary import summarize
 from capjax.files import StrPath, atomic, write_json
+from capjax.readers.ocr import with_words
+from capjax.readers.options import ReadOptions
 from capjax.readers.splits import SPLITS, split_files, split_records
 from capjax.records import Record
 from capjax.scoring import make_scorer, parse_options
@@ -26,6 +29,8 @@ def evaluate(
     *,
     split: str = "test",
     decode: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    ocr: bool = False,
     data_dir: StrPath | None = None,
     skip_bad: bool = False,
     **options: Any,
@@ -33,21 +38,28 @@ def evaluate(
     """Returns a model's scores, and writes predictions.jsonl, scores.json and report.html in `output`.
 
     `data` is a records file or folder, or a prepared name. `split` may also be "all". `decode` overrides the
-    search settings, as in {"beams": 8}. The options are those of `score`.
+    search settings, as in {"beams": 8}. `columns` and `ocr` are as in `read`. The options are those of `score`.
     """
     if split not in (*SPLITS, "all"):
         raise CapjaxError(f"{split}: there is no such split; {suggest(split, (*SPLITS, 'all'))}")
     settings, captioner, skips = parse_options(options), load(model), Skips(skip_bad)
+    if "rare_nouns" in settings.metrics and split in ("train", "all"):
+        raise CapjaxError("rare_nouns leaves out the words of the train split; score another --split.")
     if output is not None:
+        if Path(output, "predictions.jsonl").resolve() == Path(data).resolve():
+            raise CapjaxError(f"{data}: would be overwritten; name another --output.")
         Path(output).mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as spool:
-        records = _checked(_records(data, SPLITS if split == "all" else (split,), data_dir, skips), skips, Path(spool))
+        read = functools.partial(_records, data, ReadOptions(columns=columns or {}), data_dir)
+        records = _checked(read(SPLITS if split == "all" else (split,), skips), skips, Path(spool))
+        if ocr:
+            records = [with_words(each, required=True) for each in console.track(records, "OCR", len(records))]
         if not records:
             raise CapjaxError(f"{data}: has no {split} records; choose another --split, or --split all.")
-        if Path(data).is_file() and None in split_files(Path(data)) and split != "all":
+        if Path(data).exists() and None in split_files(Path(data)) and split != "all":
             console.note(f"{data} is split by document, as in training; --split all takes every record")
-        scorer = make_scorer(settings, records, _records(data, ("train",), data_dir, Skips(skip_bad)))
+        scorer = make_scorer(settings, records, read(("train",), Skips(skip_bad)))
 
         began, records = time.perf_counter(), scorer.references
         captions = list(console.track(captioner.stream(records, **decode or {}), "captioning", len(records)))
@@ -68,10 +80,12 @@ def evaluate(
     return comparison.systems[name]
 
 
-def _records(data: StrPath, splits: tuple[str, ...], data_dir: StrPath | None, skips: Skips) -> Iterator[Record]:
+def _records(
+    data: StrPath, options: ReadOptions, data_dir: StrPath | None, splits: tuple[str, ...], skips: Skips
+) -> Iterator[Record]:
     """Files are read as they are, so that evaluating them needs no TFDS."""
     if Path(data).exists():
-        yield from (record for _, record in split_records(Path(data), skips, splits))
+        yield from (record for _, record in split_records(Path(data), skips, splits, options))
     else:
         data_set = prepared.DataSet(data, data_dir=data_dir)
         for split in splits:

@@ -68,7 +68,8 @@ def open_trained(folder: Path) -> Trained:
         base = {name: array for name, array in base.items() if name not in weights}
         if digest(base) != manifest["base"]:
             raise CapjaxError(
-                f"{folder}: was trained on other weights than those that its config names now; restore them."
+                f"{folder}: was trained on other weights than those its config names now; "
+                "put the earlier revisions in a folder, and set CAPJAX_MODELS to it."
             )
         weights = base | {name: array.astype(np.float32) for name, array in weights.items()}
     blueprint = Blueprint(lambda rngs: config.model.build(assets, rngs))

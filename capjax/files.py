@@ -1,18 +1,23 @@
-"""Reading text files, and writing outputs that appear whole or not at all."""
+"""Reading people's files, and writing outputs that appear whole or not at all."""
 
 import codecs
+import gzip
 import io
 import json
 import os
 import shutil
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+import charset_normalizer
 import platformdirs
 
+from capjax import console
 from capjax.errors import CapjaxError
 
 StrPath = str | os.PathLike[str]
@@ -23,15 +28,62 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("CAPJAX_CACHE") or platformdirs.user_cache_path("capjax")).absolute() / name
 
 
-def open_text(path: Path, newline: str | None = None) -> TextIO:
-    """Opens UTF-8, or UTF-16 with its byte order mark. See `is_clean` for bytes that are neither."""
+@contextmanager
+def open_binary(path: Path) -> Iterator[io.BufferedReader]:
+    """Unpacks gzip, whatever the file is called."""
     try:
         raw = path.open("rb")
     except OSError as error:
         raise CapjaxError(f"{path}: cannot be read ({error.strerror}); check the path.") from None
-    if raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return io.TextIOWrapper(raw, encoding="utf-16", errors="replace", newline=newline)
-    return io.TextIOWrapper(raw, encoding="utf-8-sig", errors="surrogateescape", newline=newline)
+    with raw:
+        try:
+            yield io.BufferedReader(gzip.GzipFile(fileobj=raw)) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            raise CapjaxError(f"{path}: is a gzip file that is cut short or damaged; fetch or copy it again.") from None
+
+
+@contextmanager
+def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    """Opens UTF-8, or UTF-16 with its byte order mark. See `is_clean` for bytes that are neither."""
+    with open_binary(path) as raw:
+        wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding, errors = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
+        yield io.TextIOWrapper(raw, encoding=encoding, errors=errors, newline=newline)
+
+
+def open_archive(path: Path, limit: int) -> zipfile.ZipFile:
+    """A zip file that unpacks to at most `limit` bytes."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise CapjaxError(f"{path}: is cut short or damaged; save or copy it again.") from None
+    if sum(member.file_size for member in archive.infolist()) > limit:
+        archive.close()
+        raise _too_large(path, limit)
+    return archive
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    with open_binary(path) as file:
+        if path.stat().st_size > limit or len(data := file.read(limit + 1)) > limit:
+            raise _too_large(path, limit)
+    return data
+
+
+def decode(data: bytes, where: object, *, declared: bool = False) -> str:
+    """UTF-8, UTF-16 or Windows-1252. With `declared`, also the encoding that the text names, as a web page does."""
+    named = charset_normalizer.utils.any_specified_encoding(data) if declared else None
+    encodings = ["utf_8", "utf_16", "cp1252" if named in (None, "utf_8", "latin_1", "ascii") else str(named)]
+    best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=100, preemptive_behaviour=False).best()
+    if best is None or "\0" in str(best):
+        raise CapjaxError(f"{where}: is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8.")
+    if best.encoding == "cp1252" and not named:
+        console.note(f"{where} is not UTF-8, and is read as Windows-1252")
+    return str(best).removeprefix("\ufeff")
+
+
+def _too_large(path: Path, limit: int) -> CapjaxError:
+    return CapjaxError(f"{path}: is over the limit of {limit // 2**20:,} MiB; split it.")
 
 
 def is_clean(text: str) -> bool:

@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import os
 import warnings
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageCms, ImageOps
@@ -17,6 +19,11 @@ MAX_BYTES = 256 * 2**20
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "AVIF", "JPEG2000", "PPM")
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it.
+
+
+def exists(path: Path) -> bool:
+    """False, too, for a name that the system refuses."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def file_size(record: Record) -> int:

@@ -163,5 +163,7 @@ class Caption(_Value):
     score: float | None = None
     alternatives: tuple[str, ...] = ()
     spans: tuple[Span, ...] = ()
+    unfinished: bool = False
+    """Whether the search ran out of room, or nothing could be added to the prefix."""
     grounding: Literal["passed", "reranked", "trimmed", "extracted"] | None = None
     """With grounding on: the best caption passed, or gave way to another, to a part of one, or to the record's text."""

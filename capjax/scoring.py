@@ -68,6 +68,8 @@ def _compare(
     systems: Mapping[str, Captions], references: Any, train: Captions | None, report: StrPath | None, options: Any
 ) -> Comparison:
     settings = parse_options(options)
+    if report is not None and Path(report).is_dir():
+        raise CapjaxError(f"{report}: is a folder; name a file, such as report.html.")
     records, predictions = join(systems, references, partial=settings.subset == "predicted")
     scorer = make_scorer(settings, records, None if train is None else join({}, train)[0])
     measured = {name: scorer.measure(each) for name, each in predictions.items()}

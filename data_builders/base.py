@@ -6,12 +6,10 @@ import functools
 import hashlib
 import io
 import itertools
-import json
 import logging
 import re
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, ClassVar
@@ -20,13 +18,14 @@ import filelock
 import numpy as np
 import tensorflow_datasets as tfds
 
+from capjax import config as configs
 from capjax import console, images
 from capjax.data import prepared
-from capjax.errors import CapjaxError, Skips
+from capjax.errors import CapjaxError, Skips, suggest
 from capjax.records import Record
+from data_builders import shards
+from data_builders.report import Report
 
-SHARD_BYTES = 64 * 2**20
-"""TFDS holds a whole shard in memory while it writes it, so this bounds the memory of a build."""
 _DECODED_AT_ONCE = 64
 
 
@@ -34,43 +33,65 @@ class RecordBuilder(tfds.core.dataset_builder.ShardBasedBuilder):
     """A builder gives `fingerprint` and `records`. A source's builder config is named for its fingerprint."""
 
     VERSION: ClassVar[Any] = tfds.core.Version(f"{prepared.FORMAT}.0.0")
+    VARIANTS: ClassVar[tuple[str, ...]] = ()
+    """The first is the default."""
+    Settings: ClassVar[Any] = configs.Config
+    HAS_GAPS: ClassVar[bool] = False
+    """Whether bad records are usual in the source, so that they are counted and left out without being asked."""
+    PUBLISHED: ClassVar[Mapping[str, int]] = {}
+    """A paper's counts, to set beside ours."""
 
-    def __init__(self, *, source: Path, data_dir: Path, skip_bad: bool = False) -> None:
-        self.source = source
-        self._skips = Skips(skip_bad)
-        fingerprint = hashlib.sha256(f"{skip_bad}".encode())
+    def __init__(
+        self,
+        *,
+        source: Path,
+        data_dir: Path,
+        variant: str = "",
+        settings: Mapping[str, Any] | None = None,
+        skip_bad: bool = False,
+    ) -> None:
+        if variant and variant not in self.VARIANTS:
+            raise CapjaxError(f"{self.name} has no config {variant}; {suggest(variant, self.VARIANTS or [self.name])}")
+        self.source, self.variant = source, variant or next(iter(self.VARIANTS), "")
+        self.settings = configs.build(self.Settings, {}, settings, where=self.name)
+        self.notes: list[str] = []
+        """Lines for the report."""
+        self._skips = Skips(skip_bad or self.HAS_GAPS, quiet=self.HAS_GAPS)
+        changed = self.settings.model_dump(exclude_defaults=True) or ""
+        fingerprint = hashlib.sha256(f"{self._skips.allowed}{changed}".encode())
         for part in self.fingerprint():
             fingerprint.update(part)
-        stem = re.sub(r"[^A-Za-z0-9]+", "-", source.resolve().stem).strip("-")[:40] or "data"
+        stem = self.variant or re.sub(r"[^A-Za-z0-9]+", "-", source.resolve().stem).strip("-")[:40] or "data"
         config = tfds.core.BuilderConfig(name=f"{stem}-{fingerprint.hexdigest()[:12]}")
         with _quiet():
             super().__init__(config=config, data_dir=data_dir, file_format="array_record")
 
     @abc.abstractmethod
     def fingerprint(self) -> Iterator[bytes]:
-        """Bytes that change whenever the source does."""
+        """Bytes that change whenever the source does. A part that is missing should show here, before the work."""
 
     @abc.abstractmethod
     def records(self, skips: Skips) -> Iterator[tuple[str, Record]]:
-        """Yields (split, record) in any order."""
+        """Yields (split, record) in any order. `self.scratch` is a folder for what does not fit in memory."""
 
-    def prepare(self) -> None:
+    def prepare(self, beam_options: Sequence[str] = ()) -> None:
         """Builds the data set unless it is there. Either way, reports what it lacks."""
         parent = Path(self.data_dir).parent
         parent.parent.mkdir(parents=True, exist_ok=True)
+        self._run = shards.runner(beam_options)
         with filelock.FileLock(parent.with_name(f".{parent.name}.lock")), _quiet():
             if self.is_prepared():
                 self.info.read_from_directory(self.data_dir)
                 self._skips.messages = list(self.info.metadata["skipped"])
-                for message in self._skips.messages:
+                for message in () if self.HAS_GAPS else self._skips.messages:
                     console.warn(f"skipped {message}")
             else:
                 console.note(f"preparing {self.source} in {self.data_dir}")
-                with tempfile.TemporaryDirectory(prefix=".spool-", dir=parent.parent) as spool:
-                    self._shards = self._spool(Path(spool))
+                with tempfile.TemporaryDirectory(prefix=".spool-", dir=parent.parent) as scratch:
+                    self.scratch = Path(scratch)
+                    report = self._spool()
                     self.download_and_prepare()
-                counts = (f"{split.num_examples:,} {name}" for name, split in self.info.splits.items())
-                console.note(f"prepared {', '.join(counts)} records")
+                console.note("\n".join([*report.lines(self.PUBLISHED), *self.notes]))
         self._skips.summarize()
 
     def _info(self) -> tfds.core.DatasetInfo:
@@ -84,28 +105,24 @@ class RecordBuilder(tfds.core.dataset_builder.ShardBasedBuilder):
             metadata=tfds.core.MetadataDict(),
         )
 
-    def _spool(self, folder: Path) -> dict[str, list[Path]]:
-        """Checks every record and deals them into files of one shard each, before TFDS writes anything."""
-        shards: dict[str, list[Path]] = defaultdict(list)
-        room: dict[str, int] = defaultdict(int)
-        digests: dict[str, Any] = defaultdict(hashlib.sha256)
-        for split, record, image_digest in console.track(self._checked(), "checking records"):
-            text = record.replace(image=None).to_json()
-            if room[split] <= 0:
-                shards[split].append(folder / f"{split}-{len(shards[split])}")
-                room[split] = SHARD_BYTES
-            with shards[split][-1].open("a") as file:
-                file.write(json.dumps([text, record.image and str(record.image), record.origin]) + "\n")
-            room[split] -= len(text) + images.file_size(record)
-            digests[split].update(text.encode() + image_digest)
-        if not shards:
-            raise CapjaxError(f"{self.source}: holds no usable records; add some, one JSON object a line.")
+    def _spool(self) -> Report:
+        """Checks every record before TFDS writes anything."""
+        report, digests = Report(self._skips), dict[str, Any]()
+        with contextlib.closing(shards.Spool(self.scratch)) as spool:
+            for split, record, image_digest in console.track(self._checked(), "checking records"):
+                digests.setdefault(split, hashlib.sha256()).update(spool.add(split, record).encode() + image_digest)
+                report.add(split, record)
+        if not digests:
+            reasons = "".join(f" ({reason})" for reason, _ in self._skips.reasons.most_common(1))
+            raise CapjaxError(f"{self.source}: holds no usable records{reasons}; check that it is the right source.")
+        self._shards = spool.shards
         self.info.metadata.update(
             format=prepared.FORMAT,
             digests={split: digest.hexdigest() for split, digest in digests.items()},
+            report=report.summary() | {"notes": self.notes},
             skipped=self._skips.messages,
         )
-        return shards
+        return report
 
     def _checked(self) -> Iterator[tuple[str, Record, bytes]]:
         pairs = self.records(self._skips)
@@ -117,7 +134,26 @@ class RecordBuilder(tfds.core.dataset_builder.ShardBasedBuilder):
                         yield split, record, check.result()
 
     def _shard_iterators_per_split(self, dl_manager: Any) -> dict[str, list[Any]]:
-        return {split: [functools.partial(_examples, path) for path in paths] for split, paths in self._shards.items()}
+        return {
+            split: [functools.partial(shards.examples, each.path) for each in listed]
+            for split, listed in self._shards.items()
+        }
+
+    def _download_and_prepare(self, dl_manager: Any, download_config: Any = None) -> None:
+        """TFDS's own writes one shard at a time and, on Beam, mixes up the lengths of eleven or more."""
+        features, jobs, infos = self.info.features, [], []
+        serializer = tfds.core.example_serializer.ExampleSerializer(features.get_serialized_info())
+        writer = tfds.core.writer.ShardWriter(features, serializer, self._example_writer())
+        templates = {split: self._get_filename_template(split_name=split) for split in self._shards}
+        for split, sources in self._shard_iterators_per_split(dl_manager).items():
+            paths = templates[split].sharded_filepaths(len(sources))
+            jobs += [functools.partial(shards.write, writer, *pair) for pair in zip(sources, paths, strict=True)]
+        self._run(jobs)
+        for split, listed in self._shards.items():
+            size = sum(path.stat().length for path in templates[split].sharded_filepaths(len(listed)))
+            lengths = [each.count for each in listed]
+            infos.append(tfds.core.SplitInfo(split, lengths, size, filename_template=templates[split]))
+        self.info.set_splits(tfds.core.SplitDict(infos))
 
 
 @contextlib.contextmanager
@@ -138,11 +174,3 @@ def _check_image(record: Record) -> bytes:
         return b""
     images.decoded(record)
     return hashlib.sha256(images.encoded(record)).digest()
-
-
-def _examples(shard: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    with shard.open() as lines:
-        for text, image, origin in map(json.loads, lines):
-            record = Record.model_validate_json(text).with_origin(origin)
-            data = images.encoded(record.replace(image=Path(image))) if image else b""
-            yield record.id, prepared.to_example(record, data)

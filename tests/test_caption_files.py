@@ -73,3 +73,17 @@ def test_the_wrong_file_is_named(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(CapjaxError, match=message):
         capjax.score(tmp_path / name, REFERENCES)
+
+
+def test_a_coco_result_joins_on_its_image_and_not_on_its_own_id(tmp_path):
+    captions = {1: "a red bus", 2: "two grey cats"}
+    results = [{"id": 3 - key, "image_id": key, "caption": text} for key, text in captions.items()]
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    (tmp_path / "by-id.json").write_text(json.dumps(captions))
+    assert capjax.score(tmp_path / "results.json", tmp_path / "by-id.json").scores["rouge_l"] == 100
+
+
+def test_ids_before_tabs_are_not_scored_as_words(tmp_path):
+    (tmp_path / "captions.txt").write_text("1\ta red bus\n")
+    with pytest.raises(capjax.CapjaxError, match="an id and a tab"):
+        capjax.score(tmp_path / "captions.txt", ["a red bus"])

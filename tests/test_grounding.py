@@ -15,11 +15,15 @@ RECORD = Record(
     title="Tom Wolf meets Josh Shapiro",
     label="Figure 3",
     mentions=["It is hard. Figure 3 shows the test error of ResNet-50 on CIFAR-10 after 100 epochs."],
-    paragraphs=["Prices in South Korea rose 0.5% in the north.", "Josh Shapiro agreed."],
+    paragraphs=[
+        "Prices in South Korea rose 0.5% in the north.",
+        "Josh Shapiro agreed.",
+        "Acme™ paid Ann. Lee paid $5 billion to 3 million, twenty, five.",
+    ],
     ocr=[
         {"text": "0", "box": [0, 0, 0.1, 0.1]},
         {"text": "(Top", "box": [0.2, 0.3, 0.4, 0.5]},
-        {"text": "GAN)", "box": [0.5, 0.2, 0.7, 0.4]},
+        {"text": "GAN", "box": [0.5, 0.2, 0.7, 0.4]},
         {"text": "Mk", "box": [0.7, 0.2, 0.8, 0.6]},
     ],
 )
@@ -49,8 +53,13 @@ def test_names(text, expected):
         ("Test error of ResNet-50 after 100 epochs.", []),
         ("Error on CIFAR-100.", ["CIFAR-100"]),
         ("Tom Shapiro and Josh Shapiro", ["Tom Shapiro"]),
-        ("North Korea rose 5% in three years.", ["North Korea", "5", "three"]),
+        ("North Korea rose 5% in three years.", ["North Korea", "5%", "three"]),
         ("Garrity speaks.", ["Garrity"]),
+        ("Shapiro with Sessions and The Times.", ["Sessions", "The Times"]),
+        ("Hard days in the North.", ["North"]),
+        ("It cost $5 million, or $3 billion, or 3 million.", ["5 million", "3 billion"]),
+        ("It is -0.5, .5, 0.5 percent, 50%, ½ or twenty-five.", ["-0.5", "50%", "½", "twenty-five"]),
+        ("Ann Lee met Acme.", ["Ann Lee"]),
     ],
 )
 def test_what_stands_nowhere_is_flagged(caption, expected):
@@ -69,7 +78,7 @@ def test_spans_say_where():
         ("phrase", "test error of ResNet50", "mentions", "test error of ResNet-50"),
         ("name", "ResNet50", "mentions", "ResNet-50"),
         ("number", "0.5", "paragraphs", "0.5"),
-        ("name", "GAN Mk", "ocr", "GAN)"),
+        ("name", "GAN Mk", "ocr", "GAN"),
     ]
     assert Sources(RECORD).spans(caption)[-1].box == (0.5, 0.2, 0.8, 0.6)
 
@@ -86,6 +95,7 @@ def test_a_name_is_placed_where_its_phrase_is():
         (["Error on MNIST.", "Error on CIFAR-10."], "Error on CIFAR-10.", "reranked"),
         (["Error of ResNet-50 (after warm-up on MNIST)."], "Error of ResNet-50.", "trimmed"),
         (["Test error. It falls. It ends at 7%."], "Test error. It falls.", "trimmed"),
+        (["Mean test error in the case of using MNIST."], "Mean test error.", "trimmed"),
         (["MNIST digits.", "Error on SVHN."], "The test error of ResNet-50 on CIFAR-10 after 100 epochs.", "extracted"),
     ],
 )
@@ -122,6 +132,8 @@ def test_alternatives_differ_in_their_words_and_the_most_different_come_first():
 
 def test_a_caption_that_ran_out_of_room_ends_with_its_last_whole_sentence():
     assert chosen(Candidate("It falls. Then it", ended=False), length="long").caption == "It falls."
+    cut = chosen(Candidate("It falls. Then it", ended=False), length="long", prefix="It falls. Then")
+    assert (cut.caption, cut.unfinished) == ("It falls. Then it", True)
     assert chosen(Candidate("It falls and", ended=False), "It falls.", length="short").caption == "It falls."
 
 
@@ -143,6 +155,7 @@ def test_settings_for_long_captions_yield_to_the_users():
             {"paragraphs": ["Leer en español", "ERIE, Pa. — The lake froze over on Monday."]},
             "The lake froze over on Monday.",
         ),
+        ({"paragraphs": ["NASA - once so proud - is cutting jobs."]}, "NASA - once so proud - is cutting jobs."),
         ({}, ""),
     ],
 )

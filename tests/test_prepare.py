@@ -8,7 +8,7 @@ import tensorflow_datasets as tfds
 import capjax
 from capjax import CapjaxError
 from capjax.data import prepared
-from data_builders import base
+from data_builders import shards
 from tests.helpers import read_jsonl, write_jsonl
 
 
@@ -18,7 +18,7 @@ def source(sample, tmp_path):
 
 
 def test_plain_tfds_reads_every_record_back(source, tmp_path, monkeypatch):
-    monkeypatch.setattr(base, "SHARD_BYTES", 2000)
+    monkeypatch.setattr(shards, "SHARD_BYTES", 2000)
     with (source / "images" / "train-3.png").open("ab") as file:
         file.write(b"\0\0")  # NumPy strips these from strings.
     name = capjax.prepare("records", source, data_dir=tmp_path / "tfds")

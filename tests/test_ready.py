@@ -23,6 +23,7 @@ ARTICLE = {
         (ARTICLE | {"ocr": [{"text": "STOP"}]}, "news"),
         (ARTICLE | {"label": "Figure 1"}, "figures"),
         ({"id": "1", "paragraphs": ["Fig. 2 shows it."]}, "figures"),
+        ({"id": "1", "paragraphs": ["It is a figure 20% higher."]}, "news"),
         ({"id": "1", "ocr": [{"text": "Loss"}]}, "figures"),
     ],
 )
@@ -40,6 +41,13 @@ def test_news_says_that_it_is_a_draft_and_how_to_train(tmp_path):
 def test_a_long_draft_and_a_prefix():
     [caption] = capjax.load("news").caption([ARTICLE], length="long", prefix="FILE:")
     assert caption.caption == "FILE: Lake freezes. The mayor asked for care."
+
+
+def test_a_prefix_goes_on_only_as_the_article_does():
+    news = capjax.load("news")
+    assert news.caption([ARTICLE], prefix="Erie's mayor asked")[0].caption == "Erie's mayor asked for care."
+    [caption] = news.caption([ARTICLE], prefix="Gov. Josh Shapiro")
+    assert (caption.caption, caption.unfinished) == ("Gov. Josh Shapiro", True)
 
 
 def test_the_photo_picks_its_sentence(monkeypatch):

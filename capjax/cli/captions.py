@@ -48,7 +48,9 @@ def render(caption: Caption) -> Text:
     for span in caption.spans:
         if span.kind != "phrase":
             lines.append(Text(f"{text[span.start : span.end]}: {_where(span)}", "red" if span.unsupported else "dim"))
-    if caption.grounding in _GROUNDING:
+    if caption.unfinished:
+        lines.append(Text("(unfinished)", "dim"))
+    elif caption.grounding in _GROUNDING:
         lines.append(Text(f"({_GROUNDING[caption.grounding]})", "dim"))
     return Text("\n  ").join(lines)
 

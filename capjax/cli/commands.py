@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import itertools
 from pathlib import Path
 from typing import Annotated
 
@@ -15,11 +14,16 @@ from capjax.cli.options import (
     DATA,
     MODEL,
     Beams,
+    Column,
     DataDir,
+    FetchImages,
     Grounding,
     Length,
+    Ocr,
+    Root,
     Search,
     SkipBad,
+    column_names,
     refuse_overwrite,
     search_settings,
 )
@@ -57,6 +61,7 @@ def train(
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change the config, as in train.steps=500."),
     ] = None,
+    columns: Column = None,
     data_dir: DataDir = None,
     skip_bad: SkipBad = False,
     workers: Annotated[int, Option(min=0, help="Extra processes that prepare batches.")] = 0,
@@ -65,12 +70,23 @@ def train(
     from capjax.config import parse_overrides
 
     overrides = parse_overrides(settings or [])
-    capjax.train(config, data, workdir, overrides=overrides, data_dir=data_dir, skip_bad=skip_bad, workers=workers)
+    capjax.train(
+        config,
+        data,
+        workdir,
+        overrides=overrides,
+        columns=column_names(columns),
+        data_dir=data_dir,
+        skip_bad=skip_bad,
+        workers=workers,
+    )
 
 
 @app.command()
 def caption(
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="JSONL files of records, or images.")],
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Documents, images, tables of records, or folders.")
+    ],
     model: Annotated[str | None, Option(help=f"{MODEL}  [default: the ready model that suits the input]")] = None,
     context: Annotated[Path | None, Option(help="A plain text file with the images' article.")] = None,
     length: Length = None,
@@ -80,21 +96,40 @@ def caption(
     beams: Beams = None,
     settings: Search = None,
     output: Annotated[Path | None, Option(help="A JSONL file.  [default: standard output]")] = None,
+    columns: Column = None,
+    ocr: Ocr = None,
+    root: Root = None,
+    fetch_images: FetchImages = False,
     skip_bad: SkipBad = False,
 ) -> None:
-    """Caption records, or images with their article."""
+    """Caption the pictures of a paper, a web page or a table, or an image with its article."""
     from capjax.cli.captions import write
-    from capjax.readers.records import stream
+    from capjax.extractor import read_all
+    from capjax.readers.options import ReadOptions
 
     refuse_overwrite(output, *inputs, context)
     skips = Skips(skip_bad)
-    records = itertools.chain.from_iterable([stream(path, skips, context) for path in inputs])
+    records = read_all(inputs, skips, ReadOptions(context, column_names(columns), root, ocr, fetch_images))
     decode = search_settings(
         settings, length=length, prefix=prefix, alternatives=alternatives, grounding=grounding, beams=beams
     )
     captions = capjax.load(model).stream(records, skip_bad=skip_bad, **decode)
     write(console.track(captions, "captioning") if output else captions, output)
     skips.summarize()
+
+
+@app.command()
+def extract(
+    documents: Annotated[list[Path], Argument(help="PDF, LaTeX, Word, JATS, HTML or Markdown, or folders of them.")],
+    output: Annotated[Path, Option(help="A new folder for records.jsonl and images/.")],
+    ocr: Ocr = None,
+    root: Root = None,
+    fetch_images: FetchImages = False,
+    skip_bad: SkipBad = False,
+) -> None:
+    """Find the figures and photos in documents, and write them as records."""
+    count = capjax.extract(documents, output, root=root, ocr=ocr, fetch_images=fetch_images, skip_bad=skip_bad)
+    console.note(f"wrote {count:,} records to {output / 'records.jsonl'}")
 
 
 @app.command()
@@ -110,13 +145,29 @@ def export(
 
 @app.command()
 def prepare(
-    builder: Annotated[str, Argument(help="A builder's name, such as records.")],
+    builder: Annotated[
+        str, Argument(help="records, goodnews, nytimes800k, visualnews, scicap, scicap_plus or scicap_challenge.")
+    ],
     source: Annotated[Path, Option(help="The file or folder to read.")],
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One of the builder's settings.")
+    ] = None,
+    columns: Column = None,
+    ocr: Annotated[bool | None, Option(help="Read the words in pictures that have none.", show_default=False)] = None,
+    beam: Annotated[
+        list[str] | None, Option(metavar="OPTION", help="Write on Beam, as in --beam=--runner=DirectRunner.")
+    ] = None,
     data_dir: DataDir = None,
     skip_bad: SkipBad = False,
 ) -> None:
     """Build a TFDS data set and print its name."""
-    print(capjax.prepare(builder, source, data_dir=data_dir, skip_bad=skip_bad))
+    from capjax.config import parse_overrides
+
+    flags = {"columns": column_names(columns) or None, "ocr": ocr}
+    chosen = parse_overrides(settings or []) | {key: value for key, value in flags.items() if value is not None}
+    print(
+        capjax.prepare(builder, source, settings=chosen, beam_options=beam or (), data_dir=data_dir, skip_bad=skip_bad)
+    )
 
 
 @app.command()

@@ -12,12 +12,14 @@ from capjax.cli.options import (
     DATA,
     MODEL,
     Beams,
+    Column,
     DataDir,
     Grounding,
     Json,
     Length,
     Search,
     SkipBad,
+    column_names,
     refuse_overwrite,
     search_settings,
     with_scoring,
@@ -45,6 +47,8 @@ def evaluate(
     beams: Beams = None,
     settings: Search = None,
     as_json: Json = False,
+    columns: Column = None,
+    ocr: Annotated[bool, Option("--ocr", help="Read the words in pictures whose records have none.")] = False,
     data_dir: DataDir = None,
     skip_bad: SkipBad = False,
     **options: Any,
@@ -52,7 +56,7 @@ def evaluate(
     """Caption a split of a data set and score it."""
     decode = search_settings(settings, length=length, grounding=grounding, beams=beams)
     options |= {"split": split, "decode": decode, "data_dir": data_dir, "skip_bad": skip_bad}
-    show.scores(capjax.evaluate(model, data, output, **options), as_json)
+    show.scores(capjax.evaluate(model, data, output, columns=column_names(columns), ocr=ocr, **options), as_json)
 
 
 @app.command()

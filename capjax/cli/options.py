@@ -14,6 +14,17 @@ MODEL = "A workdir, an export, a ready model (figures, news) or a baseline (lead
 DATA = "A records file or folder, or a prepared name."
 
 Beams = Annotated[int | None, Option(help="Width of the search; 1 is greedy.  [default: the model's]")]
+Column = Annotated[
+    list[str] | None, Option("--column", metavar="FIELD=NAME", help="A table's column for a field, as in title=Slug.")
+]
+FetchImages = Annotated[bool, Option("--fetch-images", help="Download the images that a document links to.")]
+Ocr = Annotated[
+    bool | None,
+    Option(
+        help="Read the words in pictures.  [default: in documents' raster figures and bare figures]", show_default=False
+    ),
+]
+Root = Annotated[Path | None, Option(help="The folder that documents may take files from.  [default: their own]")]
 DataDir = Annotated[Path | None, Option(help="Where prepared data sets live.  [default: TFDS's folder]")]
 Grounding = Annotated[
     bool | None,
@@ -72,6 +83,14 @@ def search_settings(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
             raise CapjaxError(f"--set {key}: a trained model takes only decode keys, as in decode.beams.")
     search = {key.removeprefix("decode."): value for key, value in overrides.items()}
     return search | {key: value for key, value in flags.items() if value is not None}
+
+
+def column_names(assignments: list[str] | None) -> dict[str, str]:
+    pairs = [assignment.partition("=") for assignment in assignments or []]
+    for field, _, name in pairs:
+        if not name:
+            raise CapjaxError(f"--column {field}: write it as FIELD=NAME, such as paragraphs=Story.")
+    return {field.strip(): name for field, _, name in pairs}
 
 
 def refuse_overwrite(output: Path | None, *inputs: Path | None) -> None:

@@ -21,17 +21,30 @@ FORMAT = 1
 _NAME = re.compile(r"\w+(/[\w.-]+)?(:[\d.]+)?")
 
 
-def prepare(builder: str, source: StrPath, *, data_dir: StrPath | None = None, skip_bad: bool = False) -> str:
+def prepare(
+    builder: str,
+    source: StrPath,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    beam_options: Sequence[str] = (),
+    data_dir: StrPath | None = None,
+    skip_bad: bool = False,
+) -> str:
     """Builds a TFDS data set from `source`, unless it is built already, and returns its name.
 
+    `builder` may name a config too, as in "goodnews/original"; docs/data.md has each builder's `settings`.
+    With `beam_options`, such as ["--runner=DirectRunner"], Beam writes the shards.
     `data_dir` defaults to TFDS's own: `TFDS_DATA_DIR`, or else ~/tensorflow_datasets.
     """
+    builder, _, variant = builder.partition("/")
     builders = importlib.metadata.entry_points(group="capjax.builders")
     if builder not in builders.names:
         raise CapjaxError(f"{builder}: there is no such builder; {suggest(builder, builders.names)}")
     _import_tfds()
-    instance = builders[builder].load()(source=Path(source), data_dir=_folder(data_dir), skip_bad=skip_bad)
-    instance.prepare()
+    instance = builders[builder].load()(
+        source=Path(source), data_dir=_folder(data_dir), variant=variant, settings=settings, skip_bad=skip_bad
+    )
+    instance.prepare(beam_options)
     return f"{instance.name}/{instance.builder_config.name}:{instance.version}"
 
 
@@ -72,9 +85,18 @@ class Records(Sequence[Record]):
 class DataSet:
     """A prepared data set, by TFDS name. A records file or folder is prepared first."""
 
-    def __init__(self, data: StrPath, *, data_dir: StrPath | None = None, skip_bad: bool = False) -> None:
-        exists = Path(data).exists()
-        name = prepare("records", data, data_dir=data_dir, skip_bad=skip_bad) if exists else str(data)
+    def __init__(
+        self,
+        data: StrPath,
+        *,
+        columns: Mapping[str, str] | None = None,
+        data_dir: StrPath | None = None,
+        skip_bad: bool = False,
+    ) -> None:
+        exists, settings = Path(data).exists(), {"columns": dict(columns or {})}
+        name = (
+            prepare("records", data, settings=settings, data_dir=data_dir, skip_bad=skip_bad) if exists else str(data)
+        )
         self._builder = _import_tfds().builder_from_directory(_locate(name, _folder(data_dir)))
         metadata_file = self._builder.data_path / "metadata.json"
         metadata = json.loads(metadata_file.read_text()) if metadata_file.exists() else {}
@@ -96,7 +118,11 @@ def join(data_sets: Sequence[DataSet], split: str) -> Records:
 
 def _locate(name: str, data_dir: Path) -> Path:
     base, _, version = name.partition(":")
-    found = sorted((data_dir / base).glob(f"{version or '*.*.*'}/dataset_info.json")) if _NAME.fullmatch(name) else []
+    # "goodnews" and "goodnews/original" stand for the one build that there is of them.
+    patterns = (f"{base}{rest}/{version or '*.*.*'}/dataset_info.json" for rest in ("", "-*" if "/" in base else "/*"))
+    found = next(filter(None, (sorted(data_dir.glob(each)) for each in patterns if _NAME.fullmatch(name))), [])
+    if len(builds := sorted({f"{path.parents[2].name}/{path.parents[1].name}" for path in found})) > 1:
+        raise CapjaxError(f"{name}: has been built in several ways; name one of {', '.join(builds)}.")
     if not found:
         raise CapjaxError(f"{name}: is not a file, a folder, or a data set in {data_dir}; check the name.")
     return found[-1].parent

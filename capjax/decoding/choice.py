@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from capjax.decoding.config import DecodeConfig
-from capjax.models.extracts import extract
+from capjax.models.extracts import continued, extract
 from capjax.records import Caption, Place, Record
 from capjax.text.claims import WORD
 from capjax.text.sentences import sentences
 from capjax.text.sources import Sources
 
 _CLAUSE = re.compile(r"[,;:]\s|\s\(|\s(?:at|by|during|for|from|in|on|over|under|using|when|where|with)\s")
+_DANGLING = re.compile(
+    r"\b(?:an?|and|are|as|based|by|for|from|in|is|of|on|or|shown|than|that|the|to|vs\.?|with|(?:is|are|as) \w+ed)$"
+    r"|\bbetween\b(?!.*\band\b)"
+)
 _FEWEST_WORDS = 3
 _MOST_OVERLAP = 0.7
 
@@ -27,9 +31,10 @@ def choose(record: Record, ranked: Sequence[Candidate], config: DecodeConfig, li
     """`ranked` has the best first, and `likely` the places that it was copied from."""
     sources, fields = Sources(record), dict[str, Any]()
     if config.length:
-        ranked = sorted(map(_whole_sentences, ranked), key=lambda each: not each.ended)
+        ranked = sorted((_whole_sentences(each, config.prefix) for each in ranked), key=lambda each: not each.ended)
     if config.grounding:
         fields["grounding"], ranked = _Grounder(record, sources, config.prefix).ground(ranked)
+    fields["unfinished"] = not ranked[0].ended or "" != config.prefix == ranked[0].text
     best, *others = (each.text for each in ranked)
     if config.alternatives:
         others = _varied(best, others, config.alternatives)
@@ -53,7 +58,7 @@ class _Grounder(NamedTuple):
             return "passed" if whole[0] is ranked[0] else "reranked", whole + trimmed
         if trimmed:
             return "trimmed", trimmed
-        extracted = self._passing([f"{self.prefix} {extract(self.record)}".strip()])
+        extracted = self._passing([continued(self.record, self.prefix, extract(self.record))])
         return "extracted", [next(extracted, Candidate(self.prefix))]
 
     def _lacking(self, text: str) -> list[int]:
@@ -68,12 +73,16 @@ class _Grounder(NamedTuple):
         if ends := [end for _, end in sentences(text) if len(self.prefix) < end <= fault]:
             return text[: ends[-1]]
         cuts = (text[: clause.start()] for clause in _CLAUSE.finditer(text, len(self.prefix), fault))
-        sound = [cut for cut in cuts if cut.count("(") == cut.count(")") and len(cut.split()) >= _FEWEST_WORDS]
+        sound = list(filter(_stands_alone, cuts))
         return f"{sound[-1].rstrip('.')}." if sound else ""
 
 
-def _whole_sentences(candidate: Candidate) -> Candidate:
-    if candidate.ended or len(spans := sentences(candidate.text)) < 2:
+def _stands_alone(text: str) -> bool:
+    return text.count("(") == text.count(")") and len(text.split()) >= _FEWEST_WORDS and not _DANGLING.search(text)
+
+
+def _whole_sentences(candidate: Candidate, prefix: str) -> Candidate:
+    if candidate.ended or len(spans := sentences(candidate.text)) < 2 or spans[-2][1] <= len(prefix):
         return candidate
     return Candidate(candidate.text[: spans[-2][1]], candidate.score)
 

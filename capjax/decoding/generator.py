@@ -98,7 +98,7 @@ class Generator:
             if math.isfinite(score)
         ]
         if not hypotheses:  # The constraints left no way to go on.
-            return Caption(id=record.id, caption="")
+            return choose(record, [Candidate(config.prefix, ended=False)], config)
         written = self._featurizer.finish(record, hypotheses, trace, _request(config))
         ranked = zip((written.caption, *written.alternatives), found.scores.tolist(), hypotheses, strict=False)
         candidates = [Candidate(text, round(score, 4), len(ids) < config.max_length) for text, score, ids in ranked]

@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-
 from capjax import console
-from capjax.errors import BadRecordError, CapjaxError, Skips
+from capjax.errors import BadRecordError, CapjaxError, Refusal
 from capjax.files import StrPath, open_text, read_text
-from capjax.readers import jsonl
+from capjax.readers import json_files, jsonl
 from capjax.readers.records import parse
 from capjax.records import Caption, Record
 
@@ -27,13 +25,6 @@ class _Side(NamedTuple):
     name: str
     records: dict[str, Record]
     has_ids: bool
-
-
-class _Refusal(Skips):
-    """Scores must cover every id, so nothing can be skipped."""
-
-    def add(self, error: BadRecordError) -> None:
-        raise CapjaxError(f"{error}; mend it.") from None
 
 
 def join(
@@ -105,7 +96,7 @@ def _aligned(side: _Side, expected: _Side, kind: str) -> dict[str, Record]:
 def _require(ours: Mapping[str, Record], theirs: Mapping[str, Record], lack: str) -> None:
     if alone := [record for key, record in ours.items() if key not in theirs]:
         others = f" (nor have {len(alone) - 1:,} more)" if alone[1:] else ""
-        cure = ", or pass --subset predicted" if lack.startswith("prediction") else ""
+        cure = " (scoring also takes --subset predicted)" if lack.startswith("prediction") else ""
         raise CapjaxError(
             f"{alone[0].origin}: the id {alone[0].id} has no {lack}{others}; give both sides the same ids{cure}."
         )
@@ -124,7 +115,7 @@ def _read(captions: Captions, name: str, *, ends_in_a_caption: bool = False) -> 
 
     records: dict[str, Record] = {}
     for number, (origin, row) in enumerate(listed, start=1):
-        with _Refusal().guard():
+        with Refusal().guard():
             record = _record({"id": number, "caption": row} if isinstance(row, str) else row, origin, folder)
         if record.id in records:
             raise CapjaxError(f"{origin}: the id {record.id} is already used at {records[record.id].origin}; keep one.")
@@ -136,8 +127,8 @@ def _record(row: Any, origin: str, folder: Path) -> Record:
     if isinstance(row, Caption):
         row = row.model_dump(exclude={"spans"})
     if isinstance(row, Mapping):
-        # COCO's result files call the id image_id.
-        row = parse({"id": row["image_id"], **row} if "image_id" in row else row, origin)
+        # COCO's result files call the id image_id, and may number their own rows in id.
+        row = parse({**row, "id": row["image_id"]} if "image_id" in row else row, origin)
         row = row.replace(image=folder / row.image) if isinstance(row.image, Path) else row
     if not isinstance(row, Record):
         raise BadRecordError(origin, f"should have an id and a caption, not {row!r:.40}")
@@ -159,29 +150,24 @@ def _file(path: Path) -> _Rows:
         raise CapjaxError(f"{path}: is a table; give JSON Lines, COCO JSON, or text with one caption a line.")
     with open_text(path) as file:
         beginning = file.read(2**16)
-    if suffix == ".jsonl" or re.match(r'\s*\{.*\}\s*\n\s*\{\s*"', beginning):
-        return jsonl.objects(path, _Refusal())
-    text = read_text(path, MAX_FILE, newline="")
+    if suffix == ".jsonl" or jsonl.is_several(beginning):
+        return jsonl.objects(path, Refusal())
     if suffix == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', beginning):
-        return _coco(path, text)
+        return _json(path)
+    text = read_text(path, MAX_FILE, newline="")
     # Only a line feed ends a line, unless the file has none: a stray carriage return is part of its caption.
     lines = text.split("\n" if "\n" in text else "\r")
+    if all(re.match(r"\S+\t", line) for line in lines if line.strip()) and any(lines):
+        raise CapjaxError(f"{path}: has an id and a tab before each caption; give JSON Lines, or the captions alone.")
     return ((f"{path}:{number}", line.strip()) for number, line in enumerate(lines[: None if lines[-1] else -1], 1))
 
 
-def _coco(path: Path, text: str) -> _Rows:
-    try:
-        value = from_json(text)
-    except ValueError as error:
-        raise CapjaxError(f"{path}: is not valid JSON ({error}); mend it.") from None
+def _json(path: Path) -> _Rows:
+    value = json_files.load(path)
     if isinstance(value, dict) and "signature" in value:
         raise CapjaxError(f"{path}: holds scores; give the predictions, so that all are scored under one protocol.")
-    if not (isinstance(value, dict) and "annotations" in value):
-        return _in_memory(value if isinstance(value, list) else [value], str(path))
-    captions: dict[Any, list[Any]] = {}
-    try:
-        for annotation in value["annotations"]:
-            captions.setdefault(annotation["image_id"], []).append(annotation["caption"])
-    except (KeyError, TypeError):
-        raise CapjaxError(f'{path}: each of "annotations" needs an "image_id" and a "caption"; mend it.') from None
-    return _in_memory({key: each if each[1:] else each[0] for key, each in captions.items()}, str(path))
+    if isinstance(value, dict) and "annotations" in value:
+        value = json_files.coco_captions(path, value)
+    elif not isinstance(value, list | dict) or (isinstance(value, dict) and "caption" in value):
+        value = [value]
+    return _in_memory(value, str(path))

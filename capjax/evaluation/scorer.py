@@ -58,6 +58,8 @@ class Scorer:
         self._seen: set[str] = set()
         if self._recognizer and "rare_nouns" in options.metrics:
             self._seen = self._recognizer.words(caption for record in train or () for caption in record.references)
+            if not self._seen:
+                raise CapjaxError("rare_nouns needs training captions, and there are none; use `score --train FILE`.")
 
         self._expected = self._analyze(references) if options.needs_entities else []
         self.references = list(references)
@@ -71,6 +73,7 @@ class Scorer:
             "protocol": options.protocol,
             "tokenizer": options.tokenizer if self._protocol.tokenizes else "none",
             "references": _digest(sorted(sorted(record.references) for record in self.references)),
+            "documents": options.samples and len({record.document_id or record.id for record in self.references}),
             "subset": options.subset,
             "entities": options.needs_entities and (self._recognizer.identity if self._recognizer else STORED),
             "train": "rare_nouns" in options.metrics and _digest(sorted(self._seen)),

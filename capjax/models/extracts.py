@@ -14,13 +14,27 @@ _VERBS = (
 )
 _AFTER_REFERENCE = re.compile(rf"[,:]?\s+(?:we\s+)?(?:also\s+)?(?:{_VERBS})s?\s+(?:that\s+)?|[,:]\s+(?=[^\W\d])")
 _BEFORE_REFERENCE = re.compile(r"(?:(?:As \w+(?: \w+)? )?[Ii]n |From |The )?")
-_DATELINE = re.compile(r"[A-Z][A-Z.' ]{2,30}(?:, [A-Z][\w.]{1,12})?(?: \(\w{2,10}\))? ?[—–-]+ ?")
+_DATELINE = re.compile(r"[A-Z][A-Z.' ]{2,30}(?:, [A-Z][\w.]{1,12})?(?: \(\w{2,10}\))? ?[—–-]+ ?(?=[A-Z“\"])")
 _SENTENCE_WORDS = range(5, 61)
 
 
 def extract(record: Record) -> str:
     """The first sentence that names the figure, else the title, else the sentence nearest to the picture."""
     return next(itertools.chain(_mentions(record), filter(None, [record.title.strip()]), nearby(record)), "")
+
+
+def continued(record: Record, prefix: str, draft: str) -> str:
+    """The prefix, then the record's own words from where it has the prefix's last ones. Else the prefix alone.
+
+    `draft` follows a prefix that is complete, such as "FILE:". After any other it would seem to be said of it.
+    """
+    if not prefix or prefix.endswith((":", ".", "—", " -")):
+        return f"{prefix} {draft}".strip()
+    words = prefix.split()
+    endings = [" ".join(words[-count:]) for count in (3, 2, 1) if count > 1 or not words[-1].islower()]
+    texts = [*_mentions(record), record.title, *nearby(record)]
+    found = (re.search(rf"(?<!\w){re.escape(ending)}(,? \w.*)", text) for ending in endings for text in texts)
+    return prefix + next((match[1] for match in found if match), "")
 
 
 def nearby(record: Record) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """JSON Lines, one object at a time, with the place of each."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -27,11 +28,18 @@ def objects(path: Path, skips: Skips) -> Iterator[tuple[str, dict[str, Any]]]:
                     yield origin, _parse(origin, line)
 
 
+def is_several(beginning: str) -> bool:
+    """Whether a text that begins so has an object on each of its lines, whatever its file is called."""
+    return bool(re.match(r'\s*\{.*\}\s*\n\s*\{\s*"', beginning))
+
+
 def _check_kind(path: Path, first_line: str) -> None:
     if "\0" in first_line:
-        raise CapjaxError(f"{path}: is not UTF-8 text; give uncompressed JSON Lines, saved as UTF-8.")
+        raise CapjaxError(f"{path}: is not UTF-8 text; give JSON Lines, saved as UTF-8.")
     if first_line.lstrip().startswith("[") or first_line.strip() == "{":
-        raise CapjaxError(f"{path}:1: starts a JSON array or an indented object; put one object on each line.")
+        raise CapjaxError(
+            f"{path}:1: starts a JSON array or an indented object; name it .json, or put one object on each line."
+        )
 
 
 def _parse(origin: str, line: str) -> dict[str, Any]:

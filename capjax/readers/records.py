@@ -1,4 +1,4 @@
-"""Reading Records: from a JSONL file, or from an image and a text file."""
+"""Reading Records from any file or folder that people have."""
 
 import re
 import sqlite3
@@ -11,31 +11,63 @@ from pydantic import ValidationError
 
 from capjax import images
 from capjax.errors import BadRecordError, CapjaxError, Skips, explain
-from capjax.files import StrPath, read_text
-from capjax.readers import jsonl
+from capjax.files import StrPath, open_text
+from capjax.readers import documents, json_files, jsonl, kinds, ocr, pictures
+from capjax.readers.columns import Columns
+from capjax.readers.options import DEFAULTS, ReadOptions
+from capjax.readers.tables import read_table
 from capjax.records import Record
 
-_IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".gif", ".tif", ".tiff", ".bmp", ".avif", ".jp2"}
+_UNREAD = {
+    ".doc": ".docx",
+    ".odt": ".docx",
+    ".rtf": ".docx",
+    ".xls": ".xlsx",
+    ".ods": ".xlsx",
+    ".parquet": ".csv",
+    ".heic": ".jpg",
+}
 
 
-def read(path: StrPath, *, context: StrPath | None = None, skip_bad: bool = False) -> list[Record]:
-    """Reads a JSONL file of records, or one image with the plain text in the file `context`.
+def read(
+    path: StrPath,
+    *,
+    context: StrPath | None = None,
+    columns: Mapping[str, str] | None = None,
+    root: StrPath | None = None,
+    ocr: bool | None = None,
+    fetch_images: bool = False,
+    skip_bad: bool = False,
+) -> list[Record]:
+    """Reads a table of records, a document, an image, or a folder of these.
 
+    `context` is a text file with an image's article. `columns` gives the column for each field that has an unusual
+    name, as in {"paragraphs": "Story"}. A document takes files only from its own folder, or from `root`, and from the
+    web only with `fetch_images`. Figures with no text layer get OCR unless `ocr` is False; records, if it is True.
     With `skip_bad`, a bad record is reported on standard error and left out.
     """
-    skips = Skips(skip_bad)
-    records = list(stream(Path(path), skips, Path(context) if context else None))
+    paths = (None if each is None else Path(each) for each in (context, root))
+    options, skips = ReadOptions(next(paths), columns or {}, next(paths), ocr, fetch_images), Skips(skip_bad)
+    records = list(stream(Path(path), skips, options))
     skips.summarize()
     return records
 
 
-def stream(path: Path, skips: Skips, context: Path | None = None) -> Iterator[Record]:
-    """Like `read`, in constant memory."""
-    if path.suffix.lower() in _IMAGE_SUFFIXES:
-        return iter([_picture(path, context)])
-    if context:
-        raise CapjaxError(f"{path}: records hold their own context; --context goes with an image.")
-    return _jsonl(path, skips)
+def stream(path: Path, skips: Skips, options: ReadOptions = DEFAULTS) -> Iterator[Record]:
+    """Like `read`. JSON Lines are read in constant memory."""
+    suffix = kinds.parts(path)[1]
+    if path.is_dir():
+        table = kinds.metadata_file(path)
+        return stream(table, skips, options) if table else _each(kinds.walk(path), path, skips, options)
+    if suffix in pictures.SUFFIXES:
+        return _each(iter([path]), path.parent, skips, options)
+    if options.context:
+        raise CapjaxError(f"{path}: holds its own context; --context goes with an image.")
+    if suffix in _UNREAD:
+        raise CapjaxError(f"{path}: capjax does not read {suffix} files; save it as {_UNREAD[suffix]}.")
+    if suffix in documents.SUFFIXES:
+        return documents.read_document(path, path.stem, options)
+    return _records(path, skips, options)
 
 
 def parse(fields: Mapping[str, Any], origin: str) -> Record:
@@ -45,33 +77,61 @@ def parse(fields: Mapping[str, Any], origin: str) -> Record:
         raise BadRecordError(origin, explain(error)) from None
 
 
-def _jsonl(path: Path, skips: Skips) -> Iterator[Record]:
+def _each(paths: Iterator[Path], folder: Path, skips: Skips, options: ReadOptions) -> Iterator[Record]:
+    """One bad file among many is a bad record."""
+    for path in paths:
+        with skips.guard():
+            if path.suffix.lower() in pictures.SUFFIXES:
+                yield pictures.read_picture(path, options)
+                continue
+            try:
+                yield from documents.read_document(path, path.relative_to(folder).with_suffix("").as_posix(), options)
+            except CapjaxError as error:
+                raise BadRecordError(str(path), str(error).removeprefix(f"{path}: ").rpartition("; ")[0]) from None
+
+
+def _records(path: Path, skips: Skips, options: ReadOptions) -> Iterator[Record]:
     # A temporary database spills to disk, so the ids of a huge file do not fill the memory.
     with closing(sqlite3.connect("", check_same_thread=False)) as seen:
         seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, origin TEXT) WITHOUT ROWID")
-        for origin, fields in jsonl.objects(path, skips):
+        for origin, fields in _rows(path, skips, Columns(options.columns)):
             with skips.guard():
                 record = _usable(parse(fields, origin), path.parent)
                 if first := seen.execute("SELECT origin FROM ids WHERE id = ?", (record.id,)).fetchone():
-                    raise BadRecordError(origin, f"the id {record.id} is already used on line {first[0]}")
-                seen.execute("INSERT INTO ids VALUES (?, ?)", (record.id, origin.rpartition(":")[2]))
-                yield record
+                    raise BadRecordError(origin, f"the id {record.id} is already used {first[0]}")
+                place = origin.removeprefix(str(path))
+                seen.execute("INSERT INTO ids VALUES (?, ?)", (record.id, re.sub("^:", "on line ", place)))
+                yield ocr.with_words(record, required=True) if options.ocr else record
+
+
+def _rows(path: Path, skips: Skips, columns: Columns) -> Iterator[tuple[str, dict[str, Any]]]:
+    suffix = kinds.parts(path)[1]
+    rows: Iterator[tuple[str, Any]]
+    if is_table := suffix in kinds.TABLES:
+        lack = "with two known columns, such as image and article; name yours with --column FIELD=NAME"
+        rows = read_table(path, lambda names: columns.recognized(names) > 1, lack, skips)
+    else:
+        rows = json_files.rows(path) if suffix == ".json" and not _has_lines(path) else jsonl.objects(path, skips)
+    for number, (origin, row) in enumerate(rows):
+        with skips.guard():
+            if not isinstance(row, dict):
+                raise BadRecordError(origin, f"should be an object with fields, not {row!r:.40}")
+            if not number:
+                columns.require_chosen(row, origin)
+            yield origin, columns.fields(row, origin, strict=not is_table and suffix != ".json")
+
+
+def _has_lines(path: Path) -> bool:
+    with open_text(path) as file:
+        return jsonl.is_several(file.readline(jsonl.MAX_LINE) + file.read(100))
 
 
 def _usable(record: Record, folder: Path) -> Record:
     if record.image:
-        record = record.replace(image=(folder / record.image).absolute())
+        # A table often has bare names, with the pictures in a folder beside it.
+        places = (folder / name / record.image for name in ("", "images", "photos"))
+        record = record.replace(image=next(filter(images.exists, places), folder / record.image).absolute())
         images.file_size(record)
     elif not record.has_text:
         raise BadRecordError(record.origin, "has no image, title, paragraphs, mentions or ocr")
     return record
-
-
-def _picture(path: Path, context: Path | None) -> Record:
-    if not path.is_file():
-        raise CapjaxError(f"{path}: there is no such image; check the path.")
-    text = read_text(context, jsonl.MAX_LINE).strip() if context else ""
-    # Blank lines part paragraphs where there are any; otherwise each line is one.
-    blocks = re.split(r"\n\s*\n", text) if re.search(r"\n\s*\n", text) else text.splitlines()
-    paragraphs = tuple(" ".join(block.split()) for block in blocks)
-    return Record(id=path.name, image=path.absolute(), paragraphs=paragraphs).with_origin(str(path))

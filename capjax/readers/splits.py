@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from capjax.errors import CapjaxError, Skips
+from capjax.readers import documents, kinds, pictures
+from capjax.readers.options import DEFAULTS, ReadOptions
 from capjax.readers.records import stream
 from capjax.records import Record
 
@@ -17,15 +19,17 @@ _PLENTY = 200
 _OTHER_NAMES = {"val": "validation", "valid": "validation", "dev": "validation"}
 
 
-def split_records(source: Path, skips: Skips, wanted: Collection[str] = SPLITS) -> Iterator[tuple[str, Record]]:
+def split_records(
+    source: Path, skips: Skips, wanted: Collection[str] = SPLITS, options: ReadOptions = DEFAULTS
+) -> Iterator[tuple[str, Record]]:
     """Yields (split, record) from a folder of split files, or from one file split by document."""
     for split, path in split_files(source).items():
         if split is None:
-            split_of = _splitter(path)
-            pairs = ((split_of(record), record) for record in stream(path, skips))
+            split_of = _splitter(path, options)
+            pairs = ((_own_split(record) or split_of(record), record) for record in stream(path, skips, options))
             yield from (pair for pair in pairs if pair[0] in wanted)
         elif split in wanted:
-            records = stream(path, skips)
+            records = stream(path, skips, options)
             if (first := next(records, None)) is None:
                 raise CapjaxError(f"{path}: the {split} split is empty; add records to it, or remove the file.")
             yield from ((split, record) for record in itertools.chain([first], records))
@@ -34,34 +38,54 @@ def split_records(source: Path, skips: Skips, wanted: Collection[str] = SPLITS) 
 def split_files(source: Path) -> dict[str | None, Path]:
     """The data set's files by split. A file that has yet to be split is under None."""
     if not source.is_dir():
+        if kinds.parts(source)[1] in (*documents.SUFFIXES, *pictures.SUFFIXES):
+            raise CapjaxError(f"{source}: is not a table of records; make one with `capjax extract`.")
         split = _named_split(source)
         return {None if split == "train" else split: source}
     files: dict[str | None, Path] = {}
     for path in sorted(source.iterdir()):
-        if (split := _named_split(path)) and files.setdefault(split, path) != path:
+        split = split_named(path.name) if path.is_dir() else _named_split(path)
+        table = kinds.metadata_file(path) if split and path.is_dir() else path
+        if split and table and files.setdefault(split, table) != table:
             raise CapjaxError(f"{source}: both {files[split].name} and {path.name} are {split} files; keep one.")
+    if not files and (table := kinds.metadata_file(source)):
+        return {None: table}
     if not files:
         raise CapjaxError(
-            f"{source}: holds no train.jsonl, validation.jsonl or test.jsonl; add them, or name one JSONL file."
+            f"{source}: holds no train.jsonl, validation.jsonl, test.jsonl or metadata file; "
+            "name a table, or make one of its documents with `capjax extract`."
         )
     return files
 
 
+def split_named(name: str) -> str | None:
+    name = _OTHER_NAMES.get(name.lower(), name.lower())
+    return name if name in SPLITS else None
+
+
+def _own_split(record: Record) -> str | None:
+    if (name := (record.model_extra or {}).get("split")) and not split_named(str(name)):
+        raise CapjaxError(
+            f"{record.origin}: the split {name} is none of {', '.join(SPLITS)}; mend it, or rename the column."
+        )
+    return split_named(name) if name else None
+
+
 def _named_split(path: Path) -> str | None:
-    name = _OTHER_NAMES.get(path.stem.lower(), path.stem.lower())
-    return name if name in SPLITS and path.suffix.lower() == ".jsonl" else None
+    stem, suffix = kinds.parts(path)
+    return split_named(stem) if suffix in kinds.ROWS else None
 
 
-def _position(record: Record) -> float:
+def position(document: str) -> float:
     """A document's place in 0..1. It depends on nothing else, so it stays put as a file grows."""
-    digest = hashlib.sha256((record.document_id or record.id).encode()).digest()
+    digest = hashlib.sha256(document.encode()).digest()
     return int.from_bytes(digest[:6]) / 2**48
 
 
-def _splitter(path: Path) -> Callable[[Record], str]:
+def _splitter(path: Path, options: ReadOptions) -> Callable[[Record], str]:
     found: set[float] = set()
-    for record in stream(path, Skips(allowed=True, quiet=True)):
-        found.add(_position(record))
+    for record in stream(path, Skips(allowed=True, quiet=True), ReadOptions(columns=options.columns)):
+        found.add(position(record.document_id or record.id))
         if len(found) == _PLENTY:
             break
     if len(found) < len(SPLITS):
@@ -70,11 +94,11 @@ def _splitter(path: Path) -> Callable[[Record], str]:
     # Training takes low..high. In a small file the bounds move just enough to give each split a document.
     positions = sorted(found)
     low = min(max(HELD_OUT, positions[1]), positions[-2])
-    second_in_training = [position for position in positions if position >= low][1]
+    second_in_training = [each for each in positions if each >= low][1]
     high = min(max(1 - HELD_OUT, second_in_training), positions[-1])
 
     def split_of(record: Record) -> str:
-        position = _position(record)
-        return "test" if position < low else "train" if position < high else "validation"
+        at = position(record.document_id or record.id)
+        return "test" if at < low else "train" if at < high else "validation"
 
     return split_of

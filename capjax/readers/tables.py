@@ -2,13 +2,15 @@
 
 import csv
 import io
+import itertools
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from capjax.errors import CapjaxError, missing_extra
+from capjax.errors import BadRecordError, CapjaxError, Skips
+from capjax.files import decode, open_archive, read_bytes
 
 MAX_BYTES = 2**29
 """Of a file, and of a workbook once unpacked."""
@@ -16,39 +18,51 @@ MAX_ROWS, MAX_COLUMNS = 1_100_000, 256
 _HEADER_WITHIN = 50
 _Grid = Iterator[Sequence[Any]]
 
+csv.field_size_limit(max(csv.field_size_limit(), 2**25))  # A cell may hold a whole article.
 
-def read_table(path: Path, columns: Collection[str]) -> Iterator[tuple[str, dict[str, str]]]:
+
+def read_table(
+    path: Path, is_header: Callable[[list[str]], bool], lack: str, skips: Skips
+) -> Iterator[tuple[str, dict[str, str]]]:
     """Yields ("file:row", cells by column) for each row that is not blank.
 
-    The header is the first row that holds all of `columns`, in any case and order; rows above it are ignored.
+    Rows above the header are ignored. `lack` ends the sentence "has no header row …".
     """
-    if not path.is_file():
-        raise CapjaxError(f"{path}: there is no such file; check the path.")
-    if path.stat().st_size > MAX_BYTES:
-        raise _too_large(path)
-    for grid in _workbook(path) if zipfile.is_zipfile(path) else _delimited(path):
+    data, failure = read_bytes(path, MAX_BYTES), None
+    for grid in _workbook(path) if data.startswith(b"PK\3\4") else _delimited(path, decode(data, path)):
         rows = ((number, [_text(cell) for cell in row]) for number, row in enumerate(grid, start=1))
-        if header := _find_header(rows, columns, path):
-            for number, cells in rows:
-                if number > MAX_ROWS:
-                    raise CapjaxError(f"{path}: is over the limit of {MAX_ROWS:,} rows; split it.")
-                if any(cells):
-                    yield (
-                        f"{path}:{number}",
-                        {name: cells[at] if at < len(cells) else "" for name, at in header.items()},
-                    )
-            return
-    raise CapjaxError(f"{path}: has no header row with the columns {', '.join(columns)}; restore them.")
+        try:
+            number, header = next((row for row in itertools.islice(rows, _HEADER_WITHIN) if is_header(row[1])), (0, []))
+        except CapjaxError as error:  # Most likely of the wrong delimiter.
+            failure = failure or error
+            continue
+        if header:
+            return _body(path, rows, _distinct(header, f"{path}:{number}"), skips)
+    raise failure or CapjaxError(f"{path}: has no header row {lack}.")
 
 
-def _find_header(rows: Iterator[tuple[int, list[str]]], columns: Collection[str], path: Path) -> dict[str, int]:
-    for _, (number, cells) in zip(range(_HEADER_WITHIN), rows, strict=False):
-        names = [cell.lower() for cell in cells]
-        if all(column in names for column in columns):
-            if repeated := [column for column in columns if names.count(column) > 1]:
-                raise CapjaxError(f"{path}:{number}: has two columns named {repeated[0]}; keep one.")
-            return {column: names.index(column) for column in columns}
-    return {}
+def _body(
+    path: Path, rows: Iterator[tuple[int, list[str]]], header: list[str], skips: Skips
+) -> Iterator[tuple[str, dict[str, str]]]:
+    for number, cells in rows:
+        if number > MAX_ROWS:
+            raise CapjaxError(f"{path}: is over the limit of {MAX_ROWS:,} rows; split it.")
+        if any(cells[len(header) :]):
+            skips.add(
+                BadRecordError(f"{path}:{number}", "has more cells than the header, as when text lacks its quotes")
+            )
+        elif any(cells) and cells != header:
+            yield (
+                f"{path}:{number}",
+                {name: cell for name, cell in itertools.zip_longest(header, cells, fillvalue="") if name},
+            )
+
+
+def _distinct(header: list[str], origin: str) -> list[str]:
+    names = [name.casefold() for name in header if name]
+    if repeated := [name for name in names[:MAX_COLUMNS] if names.count(name) > 1]:
+        raise CapjaxError(f"{origin}: has two columns named {repeated[0]}; keep one.")
+    return header
 
 
 def _text(cell: Any) -> str:
@@ -56,14 +70,10 @@ def _text(cell: Any) -> str:
 
 
 def _workbook(path: Path) -> Iterator[_Grid]:
+    import openpyxl
+
+    open_archive(path, MAX_BYTES).close()
     try:
-        import openpyxl
-    except ImportError:
-        raise missing_extra("reading a workbook", "sheets") from None
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise _too_large(path)
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # Of features that we do not read.
             sheets = openpyxl.load_workbook(file, read_only=True).worksheets
             for sheet in sheets:
@@ -74,25 +84,15 @@ def _workbook(path: Path) -> Iterator[_Grid]:
     return map(iter, grids)
 
 
-def _delimited(path: Path) -> Iterator[_Grid]:
-    try:
-        import charset_normalizer
-    except ImportError:
-        raise missing_extra("reading a table", "sheets") from None
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1, preemptive_behaviour=False).best()
-    if text is None or "\0" in str(text):
-        raise CapjaxError(f"{path}: is neither text nor an Excel workbook; save it as .xlsx or as UTF-8 .csv.")
-    return (_csv_rows(path, str(text), delimiter) for delimiter in ",;\t")
+def _delimited(path: Path, text: str) -> Iterator[_Grid]:
+    return (_csv_rows(path, text, delimiter) for delimiter in ",;\t|")
 
 
 def _csv_rows(path: Path, text: str, delimiter: str) -> _Grid:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         yield from reader
     except csv.Error as error:
-        raise CapjaxError(f"{path}:{reader.line_num}: is not valid CSV ({error}); save it again.") from None
-
-
-def _too_large(path: Path) -> CapjaxError:
-    return CapjaxError(f"{path}: is over the limit of {MAX_BYTES // 2**20} MiB; save it as .csv, or split it.")
+        raise CapjaxError(
+            f"{path}:{reader.line_num}: has a stray or unclosed quotation mark ({error}); mend it."
+        ) from None

@@ -15,6 +15,8 @@ def pick(record: Record) -> Literal["figures", "news"]:
         record.label
         or record.mentions
         or (record.ocr and not record.paragraphs)
-        or any(references(text, "") for text in record.paragraphs)
+        or any(
+            text[start] == "F" for text in record.paragraphs for start, _ in references(text, "")
+        )  # Not "a figure 20%".
     )
     return "figures" if is_figure else "news"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from capjax.decoding.choice import Candidate, choose
 from capjax.decoding.config import DecodeConfig
-from capjax.models.extracts import nearby
+from capjax.models.extracts import continued, nearby
 from capjax.records import Caption, Record
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ class NewsDraft:
         texts = self._ranked(record, max(_SENTENCES, config.alternatives + 1))
         if config.length == "long":
             texts = [_joined(first, second) for first, second in itertools.pairwise(texts)] or texts
-        return choose(record, [Candidate(f"{config.prefix} {text}".strip()) for text in texts or [""]], config)
+        drafts = [continued(record, config.prefix, text) for text in texts or [""]]
+        return choose(record, [Candidate(text) for text in drafts], config)
 
     def _ranked(self, record: Record, count: int) -> list[str]:
         """With no photo to rank against, the headline comes first."""

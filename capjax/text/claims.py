@@ -4,17 +4,27 @@ import re
 
 Extent = tuple[int, int]
 
-_DIGITS = r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?"
-WORD = re.compile(rf"{_DIGITS}|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f])*")
+_DIGITS = r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.)\]])\.\d+"
+_SIGN = r"(?<![\w)\]%−-])[−-](?=\.?\d)"
+WORD = re.compile(rf"{_DIGITS}|{_SIGN}|%|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f])*")
 """Letters and digits are apart, so that "ResNet50" stands in "ResNet-50" and "5" does not stand in "0.5"."""
 
 # "One" is left out: it is seldom a count.
 _NUMBER_WORDS = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
     seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety dozens? hundreds? thousands?
     millions? billions? trillions?""".split()
-_NUMBER = re.compile(rf"{_DIGITS}|\b(?:{'|'.join(_NUMBER_WORDS)})\b", re.IGNORECASE)
+_SPELLED = rf"(?:{'|'.join(_NUMBER_WORDS)})\b"
+# The sign, the scale and the per cent belong to the number: "5 billion" does not bear out "5 million".
+_NUMBER = re.compile(
+    rf"(?:(?:{_SIGN})?(?:{_DIGITS})|[¼-¾⅐-⅞]|\b{_SPELLED})(?:[ -](?=hundred|thousand|\w+illion){_SPELLED}|"
+    rf"(?<=ty)-(?:one\b|{_SPELLED}))*(?: ?%| percent\b)?",
+    re.IGNORECASE,
+)
+_SENTENCE_START = re.compile(r"(?:^|[.!?:;()\]])[\s\"'“”‘]*$")
 _INSIDE_A_NAME = re.compile(r"|[ \-–'’.]| (?:of|of the|&|de|van|von) |(?<=\b[A-Z])\. ")
-_PLAIN_ENDING = re.compile(r"\w{3}(?:[ts]ion|ness|i[sz](?:ed|ing)|at(?:ed|ing)|ically|ivity|bility)$")
+_PLAIN_ENDING = re.compile(
+    r"\w{3}(?:[ts]ion|[ts]ive|ness|ment|i[sz](?:ed|ing)|at(?:ed|ing)|ical|ically|ional|ntial|stic|[iu]vity|bility)$"
+)
 # Words that open captions and are seldom anyone's name. A plural counts as its singular.
 _PLAIN = frozenset(
     """a about above across after against all along also although among an and another any are around as at because
@@ -39,6 +49,8 @@ _PLAIN = frozenset(
     schematic scheme score screenshot selected setup shaded sign simple size sketch smaller snapshot solid speed
     standard statistics step structure study summary synthetic test testing theoretical time timing total toy trace
     trade tradeoff train training trajectories trajectory trend typical uncertainty upper value variance varying view
+    adversarial benefit dense discrete dynamic entropy gap generated global grid heat high large linear local low
+    multiple neural noise norm precision probability recall recovery robust small sparse stacked variable weight
     visual workflow crowd member officer official protester resident student supporter visitor voter worker""".split()
 )
 
@@ -49,7 +61,7 @@ def numbers(text: str) -> list[Extent]:
 
 
 def names(text: str) -> list[Extent]:
-    """Runs of words with capitals, and the numbers attached to them, less the plain words that they begin with.
+    """Runs of words with capitals, and the numbers attached to them, less a plain word that opens a sentence.
 
     A run is one name, so "Tom Shapiro" is not borne out by "Tom Wolf" and "Josh Shapiro".
     """
@@ -59,14 +71,18 @@ def names(text: str) -> list[Extent]:
         has_capital = word[0] != word[0].lower()
         if joins and (has_capital or word[0][0].isdigit()):
             runs[-1].append(word)
-        elif has_capital and not _is_plain(word[0]):
+        elif has_capital and not (_is_plain(word[0]) and opens_sentence(text, word.start())):
             runs.append([word])
     # A letter alone is a variable or a panel.
     return [(run[0].start(), run[-1].end()) for run in runs if run[-1].end() - run[0].start() > 1]
 
 
+def opens_sentence(text: str, start: int) -> bool:
+    """Or a clause that may have a capital, as after "Left:" or "(a)"."""
+    return bool(_SENTENCE_START.search(text, max(0, start - 4), start))
+
+
 def _is_plain(word: str) -> bool:
-    """Whether the word has its capital only because of where it stands."""
     lower = word.lower()
     singular = lower.removesuffix("s")
     return word == lower.capitalize() and bool(lower in _PLAIN or singular in _PLAIN or _PLAIN_ENDING.search(singular))

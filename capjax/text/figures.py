@@ -4,16 +4,16 @@ import re
 
 from capjax.text.sentences import sentences
 
-_NUMBER = r"(?:[A-Z]\.?)?\d{1,4}(?:\.\d{1,3})?(?!\d)"
+NUMBER = r"(?:[A-Z]\.?)?\d{1,4}(?:\.\d{1,3})?(?!\d)"
 _PANEL = r"(?:[a-zA-Z]\b|\s?\([a-zA-Z](?:\s?[-–,]\s?[a-zA-Z]){0,8}\))?"
 _JOIN = r"(?:\s?[-–]\s?|,?\s(?:and|or|to|&)\s|,\s?)"
-_REFERENCE = re.compile(rf"\b(?i:fig(?:ure)?s?)\.?\s{{0,3}}{_NUMBER}{_PANEL}(?:{_JOIN}{_NUMBER}{_PANEL}){{0,20}}")
-_ITEM = re.compile(rf"([-–]\s?|\bto\s)?({_NUMBER})")
+_REFERENCE = re.compile(rf"\b(?i:fig(?:ure)?s?)\.?\s{{0,3}}{NUMBER}{_PANEL}(?:{_JOIN}{NUMBER}{_PANEL}){{0,20}}")
+_ITEM = re.compile(rf"([-–]\s?|\bto\s)?({NUMBER})")
 
 
 def references(text: str, label: str) -> list[tuple[int, int]]:
     """The (start, end) of each reference to the figure with this label. With no label, to any figure."""
-    own = re.search(_NUMBER, label)
+    own = re.search(NUMBER, label)
     return [match.span() for match in _REFERENCE.finditer(text) if not own or _covers(match[0], own[0])]
 
 

@@ -1,4 +1,4 @@
-"""Splitting prose into sentences, by rule, keeping character offsets."""
+"""Splitting prose into paragraphs and sentences, by rule, keeping character offsets."""
 
 import re
 
@@ -11,6 +11,12 @@ _ABBREVIATIONS_BEFORE_NUMBERS = frozenset({"no", "nos", "p", "c", "ca"})
 _STOP = re.compile(r"""[.!?…]["'”’)\]]{0,3}(?=\s+["'“‘(\[]?(\w))|[。！？](?=(.))""")
 _LAST_WORD = re.compile(r"[\w.]*$")
 _INITIALS = re.compile(r"(?:[A-Z]\.)*[A-Z]")
+
+
+def paragraphs(text: str) -> tuple[str, ...]:
+    """Blank lines part them where there are any; otherwise each line is one."""
+    text = "\n".join(line.strip() for line in text.splitlines()).strip()
+    return tuple(" ".join(block.split()) for block in re.split("\n{2,}" if "\n\n" in text else "\n", text) if block)
 
 
 def sentences(text: str) -> list[tuple[int, int]]:

@@ -1,26 +1,37 @@
 """Where a caption's words stand in its record's text. That they stand there does not make them true."""
 
 import bisect
+import functools
 import itertools
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from capjax.records import Box, Place, Record, Span, TextField
 from capjax.text import claims
 from capjax.text.claims import WORD, Extent
 
 _TRIMMINGS = re.compile(r"^(?:the|an?)\s+|['’]s?$", re.IGNORECASE)
+_BREAK = re.compile(r"[,;:!?()]\s|\s\(|\w\w\.\s")
+_SAME = {"−": "-", "percent": "%"}
 _SHORTEST_COPY = 3
+# These keep the time linear, whatever a baseline copies.
+_LONGEST_CAPTION, _MOST_PLACES = 20_000, 100
 _Kind = Literal["name", "number", "phrase"]
 
 
+class _Found(NamedTuple):
+    quote: str
+    place: Place
+    box: Box | None = None
+
+
 class Sources:
-    """A record's title, mentions, paragraphs, OCR and label, compared by words, whatever their case."""
+    """A record's title, mentions, paragraphs, OCR and label, compared by words."""
 
     def __init__(self, record: Record) -> None:
-        self._record = record
+        self._ocr = record.ocr
         self._texts: dict[tuple[TextField, int], str] = {
             ("title", 0): record.title,
             **{("mentions", index): text for index, text in enumerate(record.mentions)},
@@ -28,81 +39,91 @@ class Sources:
             ("ocr", 0): record.ocr_text,
             ("label", 0): record.label,
         }
-        self._keys = {where: f" {_key(text)} " for where, text in self._texts.items()}
+        self._keys = {where: _key(text) for where, text in self._texts.items()}
         self._all = "|".join(self._keys.values())
+        self._indexed = functools.cache(_index)
 
     def holds(self, phrase: str) -> bool:
-        """Whether the words stand side by side, less a leading article or a possessive."""
-        return f" {_key(_TRIMMINGS.sub('', phrase))} " in self._all
+        """Whether the words stand side by side, in any case, less a leading article or a possessive."""
+        return _key(_TRIMMINGS.sub("", phrase)) in self._all
 
     def lacking(self, caption: str) -> list[Extent]:
         """The caption's names and numbers that stand nowhere, in order."""
-        return sorted(
-            (a, b) for a, b in (*claims.names(caption), *claims.numbers(caption)) if not self.holds(caption[a:b])
-        )
+        return sorted((span.start, span.end) for span in self._claims(caption, ()) if span.unsupported)
 
     def copied(self, caption: str) -> list[Extent]:
         """The longest stretches of three words or more that stand in the sources, from the left."""
-        words, extents, first = list(WORD.finditer(caption)), [], 0
+        words, extents, first = list(WORD.finditer(caption, 0, _LONGEST_CAPTION)), [], 0
+
+        def fails(last: int) -> bool:
+            return last >= len(words) or _key(caption[words[first].start() : words[last].end()]) not in self._all
+
         while first < len(words):
-            start = words[first].start()
-            ends = (word.end() for word in itertools.islice(words, first, None))
-            held = list(itertools.takewhile(lambda end, at=start: f" {_key(caption[at:end])} " in self._all, ends))  # type: ignore[misc]
-            if len(held) >= _SHORTEST_COPY:
-                extents.append((start, held[-1]))
-            first += len(held) if len(held) >= _SHORTEST_COPY else 1
+            beyond = next(size for power in itertools.count() if fails(first + (size := _SHORTEST_COPY << power) - 1))
+            count = bisect.bisect_left(range(first, first + beyond), True, key=fails) if beyond > _SHORTEST_COPY else 1
+            if count >= _SHORTEST_COPY:
+                extents.append((words[first].start(), words[first + count - 1].end()))
+            first += count
         return extents
 
     def spans(self, caption: str, likely: Sequence[Place] = ()) -> tuple[Span, ...]:
         """The caption's copied phrases, names and numbers. Of several places, one that is `likely` is given."""
-        phrases = [self._span("phrase", caption, extent, likely) for extent in self.copied(caption)]
-        likely = [*(span.source for span in phrases if span.source), *likely]
-        names = [self._span("name", caption, extent, likely) for extent in claims.names(caption)]
-        # A word that the record writes in lower case has a capital only because it opens a sentence.
-        names = [span for span in names if not (span.source and self._quote(span.source).islower())]
-        loose = [(a, b) for a, b in claims.numbers(caption) if not any(n.start <= a < n.end for n in names)]
-        numbers = [self._span("number", caption, extent, likely) for extent in loose]
-        return tuple(sorted([*phrases, *names, *numbers], key=lambda span: (span.start, -span.end)))
+        phrases = [_span("phrase", (a, b), self._find(caption[a:b]), likely) for a, b in self.copied(caption)]
+        phrases = [span for span in phrases if span.source]
+        claimed = self._claims(caption[:_LONGEST_CAPTION], [*(s.source for s in phrases if s.source), *likely])
+        return tuple(sorted([*phrases, *claimed], key=lambda span: (span.start, -span.end)))
 
-    def _span(self, kind: _Kind, caption: str, extent: Extent, likely: Sequence[Place]) -> Span:
-        start, end = extent
-        found = list(self._find(caption[start:end]))
-        preferred = (each for place in likely for each in found if _overlap(each[0], place))
-        source, box = next(preferred, found[0] if found else (None, None))
-        return Span(
-            start=start, end=end, kind=kind, source=source, box=box, unsupported=not self.holds(caption[start:end])
-        )
+    def _claims(self, caption: str, likely: Sequence[Place]) -> Iterator[Span]:
+        within_names = set[int]()
+        for start, end in claims.names(caption):
+            name = caption[start:end]
+            whole = [each for each in self._find(name) if _BREAK.search(name) or not _BREAK.search(each.quote)]
+            capitalised = [each for each in whole if not each.quote.islower()]
+            # Inside a sentence a capital marks a name, and "may" does not bear out "May". At its start it need not.
+            if capitalised or not (whole and claims.opens_sentence(caption, start)):
+                yield _span("name", (start, end), capitalised, likely)
+                within_names.update(range(start, end))
+        for start, end in claims.numbers(caption):
+            if not within_names.issuperset(range(start, end)):
+                found = [each for each in self._find(caption[start:end]) if not _BREAK.search(each.quote)]
+                yield _span("number", (start, end), found, likely)
 
-    def _find(self, phrase: str) -> Iterator[tuple[Place, Box | None]]:
-        wanted = f" {_key(phrase)} "
-        for (field, index), text in self._texts.items():
+    def _find(self, phrase: str) -> list[_Found]:
+        return list(itertools.islice(self._occurrences(phrase), _MOST_PLACES))
+
+    def _occurrences(self, phrase: str) -> Iterator[_Found]:
+        wanted = _key(phrase)
+        for (field, index), text in self._texts.items() if wanted in self._all else ():
             if wanted not in self._keys[field, index]:
                 continue
-            words = list(WORD.finditer(text))
-            keys = [f" {_key(word[0])}" for word in words]
-            offsets = list(itertools.accumulate(map(len, keys), initial=0))
-            for match in re.finditer(re.escape(wanted[:-1]) + "(?= |$)", "".join(keys)):
-                start = words[bisect.bisect(offsets, match.start()) - 1].start()
-                end = words[bisect.bisect_left(offsets, match.end()) - 1].end()
-                if field == "ocr":
-                    yield self._in_picture(start, end)
-                else:
-                    yield Place(field=field, index=index, start=start, end=end), None
+            words, offsets, keys = self._indexed(text)
+            for match in re.finditer(re.escape(wanted[:-1]) + "(?= |$)", keys):
+                start = words[bisect.bisect(offsets, match.start()) - 1][0]
+                end = words[bisect.bisect_left(offsets, match.end()) - 1][1]
+                place = Place(field=field, index=index, start=start, end=end)
+                yield _Found(text[start:end], *self._in_picture(start, end) if field == "ocr" else (place, None))
 
     def _in_picture(self, start: int, end: int) -> tuple[Place, Box | None]:
         """From offsets in all of the OCR text to its first word there, and the box around all of them."""
-        words = self._record.ocr
-        offsets = list(itertools.accumulate((len(word.text) + 1 for word in words), initial=0))
+        offsets = self._ocr_offsets
         first, last = (bisect.bisect(offsets, at) - 1 for at in (start, end - 1))
-        start, end = start - offsets[first], min(end - offsets[first], len(words[first].text))
+        start, end = start - offsets[first], min(end - offsets[first], len(self._ocr[first].text))
         place = Place(field="ocr", index=first, start=start, end=end)
-        if not (boxes := [word.box for word in words[first : last + 1] if word.box]):
+        if not (boxes := [word.box for word in self._ocr[first : last + 1] if word.box]):
             return place, None
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         return place, (min(lefts), min(tops), max(rights), max(bottoms))
 
-    def _quote(self, place: Place) -> str:
-        return self._record.text(place.field, place.index)[place.start : place.end]
+    @functools.cached_property
+    def _ocr_offsets(self) -> list[int]:
+        return list(itertools.accumulate((len(word.text) + 1 for word in self._ocr), initial=0))
+
+
+def _span(kind: _Kind, extent: Extent, places: list[_Found], likely: Sequence[Place]) -> Span:
+    if not places:
+        return Span(start=extent[0], end=extent[1], kind=kind, unsupported=True)
+    best = next((each for place in likely for each in places if _overlap(each.place, place)), places[0])
+    return Span(start=extent[0], end=extent[1], kind=kind, source=best.place, box=best.box)
 
 
 def _overlap(first: Place, second: Place) -> bool:
@@ -110,5 +131,14 @@ def _overlap(first: Place, second: Place) -> bool:
     return same_text and first.start < second.end and second.start < first.end
 
 
+def _index(text: str) -> tuple[list[Extent], list[int], str]:
+    """Each word's place in the text, its place in the text's key, and that key."""
+    words = list(WORD.finditer(text))
+    keys = [_key(word[0]).rstrip() for word in words]
+    return [word.span() for word in words], list(itertools.accumulate(map(len, keys), initial=0)), "".join(keys)
+
+
 def _key(text: str) -> str:
-    return " ".join(WORD.findall(unicodedata.normalize("NFKC", text).casefold())).replace(",", "")
+    """The words in one form, each between spaces."""
+    words = WORD.findall(unicodedata.normalize("NFC", text).casefold())
+    return f" {' '.join(_SAME.get(word, word) for word in words)} ".replace(",", "").replace(" .", " 0.")

@@ -38,6 +38,7 @@ def train(
     workdir: StrPath,
     *,
     overrides: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
     data_dir: StrPath | None = None,
     skip_bad: bool = False,
     workers: int = 0,
@@ -45,13 +46,14 @@ def train(
     """Trains a model in `workdir`, or resumes the run that is there.
 
     `config` is a YAML file or a shipped name, and `overrides` has dotted keys such as "train.steps". Each of
-    `data` is a records file or folder, or a prepared name. `workers` more processes prepare the batches.
+    `data` is a records file or folder, or a prepared name. `columns` is as in `read`. `workers` more
+    processes prepare the batches.
     """
     settings = configs.load(RunConfig, config, overrides)
     devices.keep_compilations()
     mesh = devices.make_mesh(settings.mesh)
     names = [str(each) for each in ([data] if isinstance(data, str | os.PathLike) else data)]
-    sets = [prepared.DataSet(name, data_dir=data_dir, skip_bad=skip_bad) for name in names]
+    sets = [prepared.DataSet(name, columns=columns, data_dir=data_dir, skip_bad=skip_bad) for name in names]
     training, validation = _usable_records(names, sets, Skips(skip_bad))
 
     folder = Workdir(Path(workdir))

@@ -30,7 +30,7 @@ def test_markup_shows_as_text_and_marks_fall_on_the_right_words(sample, tmp_path
     record = capjax.read(sample / "test.jsonl")[0].replace(
         id=HOSTILE, title=HOSTILE, caption=HOSTILE, paragraphs=("The mill in Leeds shut in 1990.", HOSTILE)
     )
-    systems = {HOSTILE: {HOSTILE: HOSTILE}, "b": {HOSTILE: "😀 A mill in Leeds, York, 1991."}}
+    systems = {HOSTILE: {HOSTILE: HOSTILE}, "b": {HOSTILE: "😀 A mill in Leeds and one in London, 1991."}}
     capjax.compare(systems, [record], report=tmp_path / "r.html", metrics="rouge_l,unsupported")
     with opened(tmp_path / "r.html") as page:
         assert page.title() == "capjax report"
@@ -39,7 +39,7 @@ def test_markup_shows_as_text_and_marks_fall_on_the_right_words(sample, tmp_path
         assert page.locator("img").evaluate("image => image.naturalWidth") == 128
         caption = page.locator("dd").last
         assert caption.locator(".copied").all_inner_texts() == ["mill in Leeds"]
-        assert caption.locator(".unsupported").all_inner_texts() == ["York", "1991"]
+        assert caption.locator(".unsupported").all_inner_texts() == ["London", "1991"]
 
 
 def test_a_runs_report_has_its_curves_and_coverage(workdir, sample, tmp_path):

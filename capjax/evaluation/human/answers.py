@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from capjax import console
-from capjax.errors import CapjaxError
+from capjax.errors import CapjaxError, Refusal
 from capjax.evaluation import tables
 from capjax.evaluation.human.studies import FORMAT, ITEM, KEY_FILE, STUDIES, WRITTEN, Item, Key
 from capjax.evaluation.measures import Resampler, interval, mean
@@ -75,6 +75,8 @@ def read_sheets(folder: StrPath, filled: Sequence[StrPath] = ()) -> Findings:
         captions = defaultdict(list)
         for item, text in answers[WRITTEN]:
             captions[f"{item.person}-{item.system}"].append(Caption(id=item.id, caption=text))
+        if len({frozenset(caption.id for caption in each) for each in captions.values()}) > 1:
+            console.warn("the writers left different rows blank; compare their files with --subset predicted")
         references = [Record(id=name, **source.model_dump()) for name, source in key.records.items()]
         return Findings(study=key.study, captions=dict(sorted(captions.items())), references=references)
     means = {question: _means(key, question, given) for question, given in answers.items()}
@@ -87,6 +89,12 @@ def cohens_kappa(first: Sequence[int], second: Sequence[int]) -> float | None:
     a, b = np.array(first), np.array(second)
     chance = sum(np.mean(a == mark) * np.mean(b == mark) for mark in set(first))
     return None if chance == 1 else float((np.mean(a == b) - chance) / (1 - chance))
+
+
+def _rows(path: Path, columns: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    lack = f"with the columns {', '.join(columns)}; restore them"
+    for origin, cells in read_table(path, lambda names: {*columns} <= {*map(str.lower, names)}, lack, Refusal()):
+        yield origin, {name.lower(): cell for name, cell in cells.items() if name.lower() in columns}
 
 
 def _read_key(path: Path) -> Key:
@@ -102,7 +110,7 @@ def _collect(key: Key, paths: list[Path]) -> _Answers:
     scales = STUDIES[key.study].scales
     questions = list(scales or [WRITTEN])
     cells_of: dict[str, tuple[str, dict[str, str]]] = {}
-    for origin, cells in itertools.chain.from_iterable(read_table(path, [ITEM, *questions]) for path in paths):
+    for origin, cells in itertools.chain.from_iterable(_rows(path, [ITEM, *questions]) for path in paths):
         code = cells[ITEM].upper()
         if not any(cells.values()):
             continue

@@ -51,9 +51,8 @@ def make_sheets(
             rng = random.Random(f"{seed} {person}")
             for name, rows in _workbooks(study, person, sample, predictions, rng):
                 # Codes depend on the contents, so that another study's sheet cannot pass for one of these.
-                prefix = "".join(
-                    random.Random(f"{study} {name} {[item for item, _ in rows]}").choices(_CODE_LETTERS, k=5)
-                )
+                contents = [(item, shown.get("caption"), shown.get("context")) for item, shown in rows]
+                prefix = "".join(random.Random(f"{study} {name} {contents}").choices(_CODE_LETTERS, k=5))
                 codes = [f"{prefix}-{n + 1}" for n in range(len(rows))]
                 items |= {code: item for code, (item, _) in zip(codes, rows, strict=True)}
                 cells = [{ITEM: code, **shown} for code, (_, shown) in zip(codes, rows, strict=True)]

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from capjax import images
-from capjax.errors import missing_extra
 from capjax.evaluation.human.studies import WRITTEN, Study
 from capjax.records import Record
 
@@ -19,10 +18,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def write_workbook(path: Path, study: Study, rows: Sequence[Mapping[str, str | Record]]) -> None:
     """A cell that holds a Record shows its picture. The questions' columns are added empty."""
-    try:
-        import openpyxl
-    except ImportError:
-        raise missing_extra("writing a workbook", "sheets") from None
+    import openpyxl
     from openpyxl.styles import Font, PatternFill
     from openpyxl.utils import get_column_letter
 

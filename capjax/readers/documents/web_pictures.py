@@ -1,0 +1,139 @@
+"""Telling a page's photos from its furniture, and their captions from their credits."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from capjax.text.captions import split_credit
+
+_CAPTION = re.compile(r"caption|cutline", re.IGNORECASE)
+_CREDIT = re.compile(r"credit|copyright|attribution|photographer|image-source|byline", re.IGNORECASE)
+_UNSEEN = re.compile(r"off-?screen|visually-?hidden|sr-only|screen-reader", re.IGNORECASE)
+_FURNITURE = re.compile(
+    r"(?<![a-z])(?:ads?|advert\w*|sponsor\w*|promo\w*|related|recommend\w*|teaser|logo|icon|avatar|share|social|"
+    r"newsletter|comments|outbrain|taboola|trending|popular|author|player|rail)(?![a-z])",
+    re.IGNORECASE,
+)
+_NOT_A_PHOTO = re.compile(r"logo|icon|avatar|sprite|pixel|spacer|badge|\.svg(?:$|\?)", re.IGNORECASE)
+_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
+_LEVELS, _SMALLEST, _MOST_TEXT = 4, 100, 3000
+
+
+class Candidate(NamedTuple):
+    element: Any
+    addresses: tuple[str, ...]
+    caption: str
+    credit: str
+    is_framed: bool
+
+
+def candidates(page: Any) -> Iterator[Candidate]:
+    """In the page's order. Pictures that share a caption are one."""
+    frames: dict[Any, list[str]] = {}
+    for image in page.xpath("//img | //amp-img | //figure//*[@data-src]"):
+        if (address := _address(image)) and not _is_furniture(image, address):
+            # A lazy picture comes again inside <noscript> or as a placeholder.
+            addresses = frames.setdefault(_frame(image), [])
+            if not addresses or not any(each.tag == "noscript" for each in image.iterancestors()):
+                addresses.append(address)
+    for frame, addresses in frames.items():
+        caption, credit = _words(frame)
+        yield Candidate(frame, tuple(dict.fromkeys(addresses)), caption, credit, frame.tag == "figure")
+
+
+def text_of(element: Any, without: Any = ()) -> str:
+    return " ".join("".join(_pieces(element, without)).split())
+
+
+def _pieces(element: Any, without: Any) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        if (
+            child not in without
+            and child.tag not in ("script", "style", "noscript", "button", "svg")
+            and not _has(child, _UNSEEN)
+        ):
+            apart = " " * (child.tag in ("p", "div", "br", "li"))
+            yield from (apart, *_pieces(child, without), apart)
+        yield child.tail or ""
+
+
+def _has(element: Any, pattern: re.Pattern[str]) -> bool:
+    return bool(pattern.search(" ".join(element.get(key, "") for key in ("class", "id", "itemprop", "data-testid"))))
+
+
+def _address(image: Any) -> str:
+    for key in _SOURCES:
+        value = image.get(key, "").strip()
+        if value and not (value.startswith("data:") and len(value) < 200):  # A placeholder.
+            return re.split(r",\s+", value)[-1].split()[0] if key.endswith("srcset") else value
+    return ""
+
+
+def _is_furniture(image: Any, address: str) -> bool:
+    sizes = [int(size) for key in ("width", "height") if (size := image.get(key, "")).isdecimal() and len(size) < 9]
+    if (sizes and max(sizes) < _SMALLEST) or (
+        not address.startswith("data:") and _NOT_A_PHOTO.search(address.rpartition("/")[2])
+    ):
+        return True
+    for element in (image, *image.iterancestors()):
+        if element.tag in ("nav", "aside", "footer") or (element.tag == "a" and _leads_away(element, image)):
+            return True
+        # A wrapper of the whole story may have any class, such as "has-ads".
+        if _has(element, _FURNITURE) and next(element.iter("h1"), None) is None and not _holds_prose(element):
+            return True
+    return False
+
+
+def _leads_away(link: Any, image: Any) -> bool:
+    """A teaser links to another story. A photo links, if at all, to a larger copy or from inside its frame."""
+    target = link.get("href", "")
+    is_copy = (
+        not target
+        or target.startswith(("#", "javascript"))
+        or re.search(r"\.(?:jpe?g|png|gif|webp)\b", target, re.IGNORECASE)
+    )
+    frame = _frame(image)
+    return not is_copy and not (frame in link.iterancestors() and _caption_in(frame) is not None)
+
+
+def _holds_prose(element: Any) -> bool:
+    return sum(len(paragraph.text_content()) for paragraph in element.iter("p")) > _MOST_TEXT / 2
+
+
+def _frame(image: Any) -> Any:
+    """The nearest element around the image that has a caption, if that is not the article itself."""
+    if (figure := next(image.iterancestors("figure"), None)) is not None:
+        outer = next(figure.iterancestors("figure"), None)
+        return outer if outer is not None and outer.find("figcaption") is not None else figure
+    for _, element in zip(range(_LEVELS), image.iterancestors(), strict=False):
+        if (
+            len(element.text_content()) > _MOST_TEXT
+            or len(element.findall(".//img")) > 2
+            or len(element.findall("p")) > 2
+        ):
+            break
+        if _caption_in(element) is not None:
+            return element
+    return image
+
+
+def _caption_in(frame: Any) -> Any:
+    marked = (each for each in frame.iterdescendants("*") if _has(each, _CAPTION) and each.find(".//img") is None)
+    return next(iter([*frame.findall("figcaption"), *frame.iterdescendants("figcaption"), *marked]), None)
+
+
+def _words(frame: Any) -> tuple[str, str]:
+    """The caption and the credit."""
+    element = _caption_in(frame)
+    holders = set() if element is None else {element, *element.iterancestors()}
+    marked = [
+        e
+        for e in frame.iterdescendants("*")
+        if (e.tag == "cite" or _has(e, _CREDIT)) and e not in holders and text_of(e)
+    ]
+    caption, credit = split_credit("" if element is None else text_of(element, marked))
+    if marked:
+        whole = text_of(marked[0]).strip("() ")
+        credit = split_credit(whole)[1] or whole
+    return caption, credit

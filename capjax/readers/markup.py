@@ -1,0 +1,28 @@
+"""Parsing XML with nothing expanded and nothing fetched."""
+
+from typing import Any
+
+from lxml import etree
+
+from capjax.errors import CapjaxError
+
+
+def parse_xml(data: bytes, where: object) -> Any:
+    """libxml2 refuses nesting past 256 levels."""
+    parser = etree.XMLParser(
+        resolve_entities=False, load_dtd=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    try:
+        return etree.fromstring(data.lstrip(), parser)
+    except etree.XMLSyntaxError as error:
+        raise CapjaxError(f"{where}: is not well-formed XML ({error.msg}); mend it, or save it again.") from None
+
+
+def name(element: Any) -> str:
+    """The tag without its namespace. An entity has none."""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def attribute(element: Any, wanted: str) -> str:
+    """In any namespace."""
+    return next((value for key, value in element.attrib.items() if key.rpartition("}")[2] == wanted), "")

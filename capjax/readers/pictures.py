@@ -1,0 +1,101 @@
+"""A bare image as a Record: with its article, and what its file says of it or what is written in it."""
+
+import contextlib
+import datetime
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, IptcImagePlugin
+
+from capjax import images
+from capjax.errors import BadRecordError, CapjaxError
+from capjax.files import decode, read_bytes
+from capjax.readers import markup, ocr
+from capjax.readers.options import ReadOptions
+from capjax.records import Record
+from capjax.text.sentences import paragraphs
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".gif", ".tif", ".tiff", ".bmp", ".avif", ".jp2"}
+
+_MAX_CONTEXT = 2**25
+_PLACE = ("Location", "Sublocation", "City", "State", "ProvinceState", "Country", "CountryName")
+# The data sets of IPTC-IIM's application record, under the names that XMP has for them.
+_IPTC = {
+    55: "DateCreated",
+    90: "City",
+    92: "Location",
+    95: "State",
+    101: "Country",
+    105: "Headline",
+    110: "Credit",
+    120: "description",
+}
+_PROPERTIES = {*_IPTC.values(), *_PLACE, "PersonInImage"}
+_FLAT_BACKGROUND = 0.4
+
+
+def read_picture(path: Path, options: ReadOptions) -> Record:
+    if not path.is_file():
+        raise CapjaxError(f"{path}: there is no such image; check the path.")
+    text = decode(read_bytes(options.context, _MAX_CONTEXT), options.context) if options.context else ""
+    record = Record(id=path.name, image=path.absolute(), paragraphs=paragraphs(text)).with_origin(str(path))
+    is_figure, facts = _looks_drawn(images.decoded(record)), _metadata(record)
+    first = {name: values[0] for name, values in facts.items()}
+    # The file's description is its present caption, so it is no part of the context.
+    record = record.replace(
+        title=first.get("Headline", ""),
+        paragraphs=(*filter(None, [_who_where_when(facts)]), *record.paragraphs),
+        caption=first.get("description", ""),
+        credit=first.get("Credit", ""),
+    )
+    if options.ocr or (options.ocr is None and is_figure):
+        return ocr.with_words(record, required=bool(options.ocr))
+    return record
+
+
+def _looks_drawn(image: Image.Image) -> bool:
+    """A figure has much of one exact shade; a photo has not."""
+    counts = np.array(image.resize((128, 128), Image.Resampling.NEAREST).convert("L").histogram())
+    return bool(np.convolve(counts, np.ones(3)).max() >= _FLAT_BACKGROUND * counts.sum())
+
+
+def _who_where_when(facts: dict[str, list[str]]) -> str:
+    *others, last = facts.get("PersonInImage", [""])
+    who = f"{', '.join(others)} and {last}" if others else last
+    where = ", ".join(dict.fromkeys(facts[name][0] for name in _PLACE if name in facts))
+    when = ""
+    if date := re.match(r"(\d{4})[-:]?(\d\d)[-:]?(\d\d)", facts.get("DateCreated", [""])[0]):
+        with contextlib.suppress(ValueError):
+            day = datetime.date(*map(int, date.groups()))
+            when = f"{day:%B} {day.day}, {day.year}"
+    parts = [who or "Photographed", where and f"in {where}", when and f"on {when}"]
+    return f"{' '.join(filter(None, parts))}." if who or where or when else ""
+
+
+def _metadata(record: Record) -> dict[str, list[str]]:
+    """XMP wins over the older IPTC-IIM. Damaged metadata is passed over, as viewers do."""
+    image, facts = Image.open(io.BytesIO(images.encoded(record))), dict[str, list[str]]()
+    with contextlib.suppress(OSError, SyntaxError, ValueError, CapjaxError):
+        for (group, number), value in (IptcImagePlugin.getiptcinfo(image) or {}).items():
+            if group == 2 and number in _IPTC and value:
+                facts[_IPTC[number]] = [
+                    decode(each, "IPTC") for each in ([value] if isinstance(value, bytes) else value)
+                ]
+    if packet := image.info.get("xmp"):
+        with contextlib.suppress(CapjaxError, BadRecordError):
+            facts |= _xmp(packet)
+    cleaned = {name: [" ".join(value.split()) for value in values if value.strip()] for name, values in facts.items()}
+    return {name: values for name, values in cleaned.items() if values}
+
+
+def _xmp(packet: bytes) -> dict[str, list[str]]:
+    facts: dict[str, list[str]] = {}
+    for element in markup.parse_xml(packet.rstrip(b"\0"), "XMP").iter("*"):
+        if markup.name(element) in _PROPERTIES:
+            facts.setdefault(markup.name(element), [each.text or "" for each in element.iter("*")])
+        for name in _PROPERTIES:
+            if value := markup.attribute(element, name):
+                facts.setdefault(name, [value])
+    return facts
