@@ -52,7 +52,7 @@ BAD_LINES = {
     b'{"id": "b", "paragraphs": "x"}': "paragraphs: should be a list, not 'x'",
     b'{"id": "b", "title": "x", "caption": 3}': "caption: should be text or a list of texts",
     b'{"id": "b", "ocr": [{"text": 1}]}': "ocr.0.text: should be a valid string",
-    b'{"id": "b", "article": "x"}': "has no image, title",
+    b'{"id": "b", "story": "x"}': "has no image, title",
     b'{"id": "b", "image": "gone.png"}': "the image .*gone.png is not there",
 }
 
@@ -72,7 +72,7 @@ def test_a_bad_line_is_named_or_skipped_aloud(tmp_path, capsys, line, reason):
     [
         (json.dumps(ROWS).encode(), "starts a JSON array"),
         (json.dumps(ROWS[0], indent=1).encode(), "indented object"),
-        (gzip.compress(TEXT.encode(), mtime=0), "uncompressed"),
+        (gzip.compress(TEXT.encode(), mtime=0)[:-9], "cut short"),
         (b"x" * 2000, "is over 1,000 characters"),
     ],
     ids=["array", "indented", "gzip", "long"],

@@ -4,5 +4,5 @@ context: {words: 110, ocr_words: 0}
 model:
   lengths: {context: [160], caption: [24, 48]}
   vision: {fit: crop}
-train: {steps: 800, validate_every: 200, checkpoint_every: 200}
-optimizer: {warmup_steps: 100}
+train: {steps: 400, validate_every: 200, checkpoint_every: 200}
+optimizer: {warmup_steps: 50}

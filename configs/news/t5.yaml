@@ -1,0 +1,9 @@
+# Flan-T5 small with adapters, sized for two CPU cores and an archive of a few thousand photos.
+extends: figures/t5
+context: {ocr_words: 0, dropout: {mentions: 0, ocr: 0}}
+model:
+  lengths: {caption: [32, 48]}
+  shortened: 0
+  vision: {fit: crop}
+train: {steps: 300, validate_every: 300, checkpoint_every: 50}
+decode: {max_length: 48}
