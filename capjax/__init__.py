@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from capjax.readers.records import read
     from capjax.records import Caption, Record
     from capjax.scoring import compare, score
+    from capjax.selecting import select
     from capjax.training.run import train
 
 __version__ = "0.1.0"
@@ -40,6 +41,7 @@ __all__ = [
     "read",
     "read_sheets",
     "score",
+    "select",
     "train",
 ]
 
@@ -60,6 +62,7 @@ _HOMES = {
     "read": "readers.records",
     "read_sheets": "evaluation.human.answers",
     "score": "scoring",
+    "select": "selecting",
     "train": "training.run",
 }
 

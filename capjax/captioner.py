@@ -11,19 +11,19 @@ from capjax.decoding.config import DecodeConfig
 from capjax.errors import CapjaxError, Skips, suggest
 from capjax.files import StrPath
 from capjax.models.baselines import BASELINES
-from capjax.readers.records import parse
+from capjax.readers.records import Records, parsed
 from capjax.ready.news import NewsDraft
 from capjax.records import Caption, Record
 
-Records = Iterable[Record | Mapping[str, Any]]
 _Engine = Callable[[Iterable[Record], Mapping[str, Any], Skips], Iterator[Caption]]
+_ONLY_EVALUATE = "it cannot caption, only be measured with `capjax evaluate`."
 
 
 class Captioner:
     """A model that is ready to caption. Get one from `capjax.load`."""
 
-    def __init__(self, engine: _Engine, training_log: Path | None = None) -> None:
-        self._engine, self._training_log = engine, training_log
+    def __init__(self, engine: _Engine, training_log: Path | None = None, oracle: str = "") -> None:
+        self._engine, self._training_log, self._oracle = engine, training_log, oracle
 
     def caption(self, records: Records, *, skip_bad: bool = False, **decode: Any) -> list[Caption]:
         """One Caption for each record, in order.
@@ -36,8 +36,14 @@ class Captioner:
 
     def stream(self, records: Records, *, skip_bad: bool = False, **decode: Any) -> Iterator[Caption]:
         """Like `caption`, in constant memory."""
-        skips, empty = Skips(skip_bad), 0
-        for caption in self._engine(_parsed(records, skips), decode, skips):
+        if self._oracle:
+            raise CapjaxError(f"this model's context is {self._oracle}, which reads the reference; {_ONLY_EVALUATE}")
+        skips = Skips(skip_bad)
+        return self._stream(map(_without_oracle, parsed(records, skips)), decode, skips)
+
+    def _stream(self, records: Iterable[Record], decode: Mapping[str, Any], skips: Skips) -> Iterator[Caption]:
+        empty = 0
+        for caption in self._engine(records, decode, skips):
             empty += not caption.caption
             yield caption
         if empty:
@@ -58,15 +64,13 @@ def load(model: StrPath | None = None) -> Captioner:
         raise CapjaxError(
             f"{model}: is neither a model's folder nor a built-in model; {suggest(str(model), _BUILT_IN)}"
         )
-    return Captioner(_network(Path(model)), Path(model, "metrics.jsonl"))
+    return _network(Path(model))
 
 
-def _parsed(records: Records, skips: Skips) -> Iterator[Record]:
-    if isinstance(records, str | Path | Record | Mapping):
-        raise CapjaxError("caption takes a list of records; wrap one in [...], or use capjax.read(path).")
-    for index, record in enumerate(records):
-        with skips.guard():
-            yield record if isinstance(record, Record) else parse(record, f"records[{index}]")
+def _without_oracle(record: Record) -> Record:
+    if record.oracle:
+        raise CapjaxError(f"{record.origin}: its selection, {record.oracle}, read the reference; {_ONLY_EVALUATE}")
+    return record
 
 
 def _by_record() -> _Engine:
@@ -110,26 +114,35 @@ def _news() -> _Engine:
     return engine
 
 
-def _network(folder: Path) -> _Engine:
+def _network(folder: Path) -> Captioner:
     # Imported here, so that the baselines do not wait for JAX.
     import jax
 
     from capjax import devices
+    from capjax.context.selector import Selector
     from capjax.data.pictures import Pixels
     from capjax.decoding.generator import Generator
     from capjax.exports import open_trained
+    from capjax.models.contract import ModelConfig
 
     devices.keep_compilations()
     trained = open_trained(folder)
     config, mesh = trained.config, devices.make_mesh(devices.MeshConfig())
+    if not isinstance(config.model, ModelConfig):
+        raise CapjaxError(f"{folder}: writes no captions; export it, and name that in context.{config.model.name}.")
     pictures = Pixels(config.model.vision) if config.model.vision else None
     generate = Generator(trained.blueprint, config.model.featurizer(trained.assets, config.context, pictures), mesh)
     weights = jax.device_put(trained.weights, devices.replicated(mesh))
-    return lambda records, decode, skips: generate(weights, records, config.decode.resolve(decode), skips)
+    select = Selector(config.context)
+
+    def engine(records: Iterable[Record], decode: Mapping[str, Any], skips: Skips) -> Iterator[Caption]:
+        return generate(weights, select(records, skips), config.decode.resolve(decode), skips)
+
+    return Captioner(engine, folder / "metrics.jsonl", config.context.oracle)
 
 
 _BUILT_IN: dict[str, Callable[[], _Engine]] = {
-    "figures": functools.partial(_network, ready.FIGURES),
+    "figures": lambda: _network(ready.FIGURES)._engine,
     "news": _news,
     **{name: functools.partial(_baseline, name) for name in BASELINES},
 }

@@ -62,7 +62,11 @@ def evaluate(
         scorer = make_scorer(settings, records, read(("train",), Skips(skip_bad)))
 
         began, records = time.perf_counter(), scorer.references
-        captions = list(console.track(captioner.stream(records, **decode or {}), "captioning", len(records)))
+        stream = console.track(captioner._stream(records, decode or {}, Skips()), "captioning", len(records))
+        captions = [
+            caption.model_copy(update={"oracle": record.oracle or captioner._oracle})
+            for caption, record in zip(stream, records, strict=True)
+        ]
         console.note(f"captioned {len(captions):,} records in {time.perf_counter() - began:.1f} s")
         if output is not None:
             # Written first, so that a metric that fails loses no captions, and no older score stands beside them.
@@ -72,7 +76,8 @@ def evaluate(
                     Path(output, name).unlink(missing_ok=True)
 
         name = Path(model).resolve().name
-        systems = {name: scorer.measure({each.id: Record(id=each.id, caption=each.caption) for each in captions})}
+        predictions = {c.id: Record.model_validate(c.model_dump(include={"id", "caption", "oracle"})) for c in captions}
+        systems = {name: scorer.measure(predictions)}
         comparison = summarize(scorer, systems)
         if output is not None:
             write_json(Path(output, "scores.json"), comparison.systems[name].model_dump())

@@ -3,29 +3,27 @@
 import dataclasses
 import shutil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
 import capjax
 from capjax import config as configs
+from capjax.encoders.exported import ASSETS, CONTEXT, FORMAT, MANIFEST, WEIGHTS, is_export
 from capjax.encoders.hub import read_safetensors
 from capjax.errors import CapjaxError
 from capjax.files import StrPath, atomic, read_manifest, write_json
 from capjax.layers.blueprint import Blueprint, Weights, digest
-from capjax.models.contract import Model
 from capjax.training.config import RunConfig
 from capjax.training.workdir import Workdir
-
-FORMAT = 1
-_MANIFEST, _WEIGHTS, _ASSETS = "config.json", "model.safetensors", "assets"
 
 
 @dataclasses.dataclass(frozen=True)
 class Trained:
     config: RunConfig
     assets: Path
-    blueprint: Blueprint[Model]
+    blueprint: Blueprint[Any]
     step: int
     weights: Weights
 
@@ -45,10 +43,14 @@ def export(workdir: StrPath, output: StrPath, *, adapter: bool = False) -> None:
         weights, manifest["base"] = _apart(model, workdir)
     with atomic(folder) as draft:
         if not adapter:
-            shutil.copytree(model.assets, draft / _ASSETS)
-        write_json(draft / _MANIFEST, manifest | {"config": model.config.model_dump(mode="json")})
-        safetensors.numpy.save_file(weights, draft / _WEIGHTS)
-        shutil.copymode(draft / _MANIFEST, draft / _WEIGHTS)  # safetensors makes files for their owner alone.
+            shutil.copytree(model.assets, draft / ASSETS)
+        config = model.config.model_dump(mode="json")
+        config["context"] |= {
+            key: _bundle(path, key, draft) for key, path in model.config.context.local_models().items()
+        }
+        write_json(draft / MANIFEST, manifest | {"config": config})
+        safetensors.numpy.save_file(weights, draft / WEIGHTS)
+        shutil.copymode(draft / MANIFEST, draft / WEIGHTS)  # safetensors makes files for their owner alone.
 
 
 def open_trained(folder: Path) -> Trained:
@@ -57,12 +59,15 @@ def open_trained(folder: Path) -> Trained:
         config = workdir.config()
         blueprint = Blueprint(lambda rngs: config.model.build(workdir.assets, rngs))
         return Trained(config, workdir.assets, blueprint, *workdir.best_weights(blueprint))
-    if not _is_export(folder):
+    if not is_export(folder):
         raise CapjaxError(f"{folder}: is neither a workdir nor an export; name what `train` or `export` wrote.")
 
-    manifest = read_manifest(folder / _MANIFEST, FORMAT)
-    config = configs.build(RunConfig, manifest.get("config"), where=folder / _MANIFEST)
-    assets, weights = folder / _ASSETS, read_safetensors(folder / _WEIGHTS)
+    manifest = read_manifest(folder / MANIFEST, FORMAT)
+    config = configs.build(RunConfig, manifest.get("config"), where=folder / MANIFEST)
+    named = {key: getattr(config.context, key) for key in config.context.needs}
+    bundled = {key: str(folder.resolve() / name) for key, name in named.items() if name.startswith(f"{CONTEXT}/{key}/")}
+    config = config.model_copy(update={"context": config.context.model_copy(update=bundled)})
+    assets, weights = folder / ASSETS, read_safetensors(folder / WEIGHTS)
     if "base" in manifest:
         assets, base = config.model.published_assets() or assets, config.model.pretrained()
         base = {name: array for name, array in base.items() if name not in weights}
@@ -74,8 +79,16 @@ def open_trained(folder: Path) -> Trained:
         weights = base | {name: array.astype(np.float32) for name, array in weights.items()}
     blueprint = Blueprint(lambda rngs: config.model.build(assets, rngs))
     if misfit := blueprint.misfit(weights):
-        raise CapjaxError(f"{folder / _WEIGHTS}: does not fit its config ({misfit}); export the model again.")
+        raise CapjaxError(f"{folder / WEIGHTS}: does not fit its config ({misfit}); export the model again.")
     return Trained(config, assets, blueprint, manifest.get("step", 0), weights)
+
+
+def _bundle(path: Path, key: str, export: Path) -> str:
+    """Copies a local model of the context strategy into the export, and returns its name there."""
+    copy = export / CONTEXT / key / path.name
+    copy.parent.mkdir(parents=True)
+    (shutil.copytree if path.is_dir() else shutil.copyfile)(path, copy)
+    return copy.relative_to(export).as_posix()
 
 
 def _apart(model: Trained, workdir: StrPath) -> tuple[Weights, str]:
@@ -90,12 +103,8 @@ def _apart(model: Trained, workdir: StrPath) -> tuple[Weights, str]:
     return halved, digest({name: array for name, array in model.weights.items() if name not in trained})
 
 
-def _is_export(folder: Path) -> bool:
-    return (folder / _MANIFEST).is_file() and b'"capjax"' in (folder / _MANIFEST).read_bytes()
-
-
 def _is_replaceable(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     names = {path.name for path in folder.iterdir()}
-    return not names or (_is_export(folder) and names <= {_MANIFEST, _WEIGHTS, _ASSETS})
+    return not names or (is_export(folder) and names <= {MANIFEST, WEIGHTS, ASSETS, CONTEXT})

@@ -65,13 +65,21 @@ class Place(_Value):
     end: int
 
 
+class Kept(Place):
+    why: str = ""
+
+
 class Selection(_Value):
     """The part of a record that a model sees, in the order in which it sees it."""
 
     strategy: str
     oracle: bool
+    """Whether it was made by reading the reference caption."""
     text: str
-    spans: tuple[Place, ...]
+    spans: tuple[Kept, ...]
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """The keys under `context` that were not at their defaults."""
+    note: str = ""
 
 
 class Record(_Value):
@@ -107,6 +115,17 @@ class Record(_Value):
     def _empty_text_means_absent(cls, value: Any) -> Any:
         return () if value == "" else value
 
+    @model_validator(mode="after")
+    def _selection_fits(self) -> Self:
+        if self.selection:
+            try:
+                fits = " ".join(map(self.quote, self.selection.spans)).split() == self.selection.text.split()
+            except IndexError:
+                fits = False
+            if not fits:
+                raise ValueError("selection: its spans no longer give its text, so remove it and select again")
+        return self
+
     @property
     def origin(self) -> str:
         """Where the record came from, for messages."""
@@ -117,6 +136,14 @@ class Record(_Value):
         """The reference captions that are not blank."""
         captions = (self.caption,) if isinstance(self.caption, str) else self.caption
         return tuple(caption for caption in captions if caption.strip())
+
+    @property
+    def oracle(self) -> str:
+        """The strategy that read the reference: the selection's or, in a prediction, the one that it names."""
+        if self.selection and self.selection.oracle:
+            return self.selection.strategy or "oracle"
+        named = (self.model_extra or {}).get("oracle")
+        return named if isinstance(named, str) else "oracle" * (named is True)
 
     @property
     def has_text(self) -> bool:
@@ -139,6 +166,9 @@ class Record(_Value):
         if field in ("title", "label"):
             return getattr(self, field)
         return self.ocr[index].text if field == "ocr" else getattr(self, field)[index]
+
+    def quote(self, place: Place) -> str:
+        return self.text(place.field, place.index)[place.start : place.end]
 
 
 class Span(_Value):
@@ -167,3 +197,5 @@ class Caption(_Value):
     """Whether the search ran out of room, or nothing could be added to the prefix."""
     grounding: Literal["passed", "reranked", "trimmed", "extracted"] | None = None
     """With grounding on: the best caption passed, or gave way to another, to a part of one, or to the record's text."""
+    oracle: str = ""
+    """The context strategy, if it read the reference caption. Scores carry this in their signature."""

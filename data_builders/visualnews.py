@@ -2,7 +2,6 @@
 
 import hashlib
 import random
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,10 @@ from capjax.config import Config
 from capjax.errors import BadRecordError, CapjaxError, Skips
 from capjax.readers import json_files
 from capjax.readers.splits import split_named
-from capjax.text.sentences import paragraphs
+from capjax.text.sentences import LOST_BREAK, paragraphs
 from data_builders.benchmark import Benchmark, require_whole, stream_json
 
 _SIZES = {"test": 40_000, "validation": 40_000, "train": 400_000}
-_LOST_BREAK = re.compile(r"(?:(?<=[a-z]{2}[.!?])|(?<=[.!?]”))(?=“?[A-Z][a-z ])")
 
 
 class Visualnews(Benchmark):
@@ -56,7 +54,7 @@ class Visualnews(Benchmark):
                 # Each picture has its own copy of the article, so the text is what tells a document.
                 fields = {"document_id": hashlib.sha256(text.encode()).hexdigest()[:16], "image": image}
                 fields |= {key: item.get(key) for key in ("id", "caption", "topic", "source")}
-                yield split, origin, fields | {"paragraphs": paragraphs(_LOST_BREAK.sub("\n", text))}
+                yield split, origin, fields | {"paragraphs": paragraphs(LOST_BREAK.sub("\n", text))}
         for key in splits:
             skips.add(BadRecordError(f"{self.settings.splits}: {key}", "is an id that data.json lacks"))
 

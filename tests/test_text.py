@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 import capjax
 from capjax import Record
-from capjax.context.selection import ContextConfig, select
 from capjax.text.figures import references
 from capjax.text.sentences import sentences
 
@@ -58,8 +57,8 @@ FIGURE = Record(
 ARTICLE = Record(id="2", title="Head line", paragraphs=("Zero one. Two.", "Three.", "Four.", "Five."), image_position=2)
 
 
-def lines(record, **settings):
-    return select(record, ContextConfig(**settings)).selection.text.split("\n")
+def lines(record, strategy="first-words", **settings):
+    return capjax.select(record, strategy, **settings).selection.text.split("\n")
 
 
 def test_first_words_counts_the_title():
@@ -77,7 +76,7 @@ def test_nearest_goes_outward_from_the_mention_or_the_picture():
 @given(st.lists(PROSE, max_size=3), st.lists(PROSE, max_size=3), st.integers(0, 30), st.booleans())
 def test_selection_keeps_its_budget_and_repeats_nothing(paragraphs, mentions, words, nearest):
     record = Record(id="1", label="Figure 2", paragraphs=paragraphs, mentions=mentions)
-    selection = select(record, ContextConfig(strategy="nearest" if nearest else "first-words", words=words)).selection
+    selection = capjax.select(record, "nearest" if nearest else "first-words", words=words).selection
     assert len(selection.text.split()) <= words
     assert selection.text == "\n".join(record.text(s.field, s.index)[s.start : s.end] for s in selection.spans)
     characters = [(span.field, span.index, at) for span in selection.spans for at in range(span.start, span.end)]

@@ -133,6 +133,38 @@ def extract(
 
 
 @app.command()
+def select(
+    records: Annotated[Path, Argument(help="A records file, or a folder of splits.")],
+    output: Annotated[Path, Option(help="The JSONL file to write.")],
+    strategy: Annotated[
+        str,
+        Option(
+            help="first-words, nearest, global, around-image, clip-top-k, visual-entities, focus, oracle-paragraph, "
+            "oracle-sentence or oracle-sentence-global."
+        ),
+    ] = "focus",
+    words: Annotated[int | None, Option(help="The budget.  [default: 500]")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A context key, as in context.relations=same-sentence."),
+    ] = None,
+    columns: Column = None,
+    skip_bad: SkipBad = False,
+) -> None:
+    """Choose the part of each record's text that a model should see, and say why."""
+    from capjax.config import parse_overrides
+    from capjax.readers.options import ReadOptions
+    from capjax.selecting import select_file
+
+    chosen = {key.removeprefix("context."): value for key, value in parse_overrides(settings or []).items()}
+    chosen |= {} if words is None else {"words": words}
+    skips = Skips(skip_bad)
+    count = select_file(records, output, strategy, chosen, ReadOptions(columns=column_names(columns)), skips)
+    skips.summarize()
+    console.note(f"wrote {count:,} records to {output}")
+
+
+@app.command()
 def export(
     workdir: Annotated[Path, Argument(help="A run's folder.")],
     output: Annotated[Path, Option(help="The folder to write.")],
@@ -146,7 +178,8 @@ def export(
 @app.command()
 def prepare(
     builder: Annotated[
-        str, Argument(help="records, goodnews, nytimes800k, visualnews, scicap, scicap_plus or scicap_challenge.")
+        str,
+        Argument(help="records, goodnews, nytimes800k, visualnews, scicap, scicap_plus, scicap_challenge or fewrel."),
     ],
     source: Annotated[Path, Option(help="The file or folder to read.")],
     settings: Annotated[

@@ -25,7 +25,11 @@ def drop_parts(record: Record, config: DropoutConfig, random: np.random.Generato
     if ocr:
         changes["ocr"] = ()
     if mentions and record.mentions:
-        changes |= _unmentioned(record, nearby)
+        changes |= {"mentions": ()} if record.selection else _unmentioned(record, nearby)
+    if record.selection:  # It was made beforehand, so nothing takes the place of what goes.
+        spans = tuple(span for span in record.selection.spans if span.field not in changes)
+        text = "\n".join(map(record.quote, spans))
+        changes["selection"] = record.selection.model_copy(update={"spans": spans, "text": text})
     return record.replace(**changes)
 
 

@@ -1,38 +1,43 @@
-"""Fills a record's `selection` by spending a budget of words on a strategy's ranking."""
+"""Fills a record's `selection` by spending a budget of words on what a strategy wants."""
 
 import itertools
 import re
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
 
-from pydantic import NonNegativeInt
-
-from capjax.config import Config
 from capjax.context import strategies
-from capjax.context.dropout import DropoutConfig
-from capjax.records import Record, Selection
+from capjax.context.config import ContextConfig
+from capjax.records import Kept, Record, Selection
 
 _WORD = re.compile(r"\S+")
-_STRATEGIES = {"first-words": strategies.first_words, "nearest": strategies.nearest}
+_PLAIN = {"first-words": strategies.first_words, "nearest": strategies.nearest, "global": strategies.global_context}
+AGAINST_THE_TITLE = "the record has no image, so its sentences were ranked against the title"
 
 
-class ContextConfig(Config):
-    strategy: Literal["first-words", "nearest"] = "first-words"
-    words: NonNegativeInt = 500
-    ocr_words: NonNegativeInt = 0
-    """How many of `words` may come from the picture's own text."""
-    dropout: DropoutConfig = DropoutConfig()
+def selected(record: Record, config: ContextConfig) -> Record:
+    """The record with its own selection, or else with that of a strategy that needs no model."""
+    if record.selection:
+        return record
+    wanted = _PLAIN[config.strategy](record, config.ocr_words)
+    return with_spans(record, list(within_words(record, wanted, config.words)), config)
 
 
-def select(record: Record, config: ContextConfig) -> Record:
-    spans, pieces, left = [], [], config.words
-    for place in _STRATEGIES[config.strategy](record, config.ocr_words):
-        if not left:
-            break
+def within_words(record: Record, wanted: Iterable[Kept], budget: int) -> Iterator[Kept]:
+    for place in wanted:
+        if not budget:
+            return
         text = record.text(place.field, place.index)
-        if words := list(itertools.islice(_WORD.finditer(text, place.start, place.end), left)):
-            start, end = words[0].start(), words[-1].end()
-            spans.append(place.model_copy(update={"start": start, "end": end}))
-            pieces.append(text[start:end])
-            left -= len(words)
-    selection = Selection(strategy=config.strategy, oracle=False, text="\n".join(pieces), spans=tuple(spans))
+        if words := list(itertools.islice(_WORD.finditer(text, place.start, place.end), budget)):
+            yield place.model_copy(update={"start": words[0].start(), "end": words[-1].end()})
+            budget -= len(words)
+
+
+def with_spans(record: Record, spans: Sequence[Kept], config: ContextConfig) -> Record:
+    selection = Selection(
+        strategy=config.strategy,
+        oracle=bool(config.oracle),
+        text="\n".join(map(record.quote, spans)),
+        spans=tuple(spans),
+        settings=config.settings,
+        note=AGAINST_THE_TITLE if "retriever" in config.needs and record.image is None else "",
+    )
     return record.replace(selection=selection)

@@ -1,14 +1,18 @@
-"""Orders of a record's text, most wanted first, so that any later cut loses the least."""
+"""The strategies that go by position. Each gives a record's text most wanted first, so that a cut loses the least."""
 
 import bisect
+import itertools
 from collections.abc import Iterable, Iterator
 
-from capjax.records import Place, Record, TextField
+from capjax.context.article import Article
+from capjax.records import Kept, Record, TextField
 from capjax.text.figures import references
 from capjax.text.sentences import sentences
 
+_WHY = {"title": "the title", "ocr": "written in the picture"}
 
-def first_words(record: Record, ocr_words: int) -> Iterator[Place]:
+
+def first_words(record: Record, ocr_words: int) -> Iterator[Kept]:
     """The document from its beginning."""
     words, numbers = _ocr(record, ocr_words)
     yield from _whole(record, "title", [0])
@@ -18,7 +22,7 @@ def first_words(record: Record, ocr_words: int) -> Iterator[Place]:
     yield from numbers
 
 
-def nearest(record: Record, ocr_words: int) -> Iterator[Place]:
+def nearest(record: Record, ocr_words: int) -> Iterator[Kept]:
     """The sentences that name the figure, the title, then outward from those sentences or from the picture."""
     words, numbers = _ocr(record, ocr_words)
     paragraphs = range(len(record.paragraphs))
@@ -32,15 +36,36 @@ def nearest(record: Record, ocr_words: int) -> Iterator[Place]:
     yield from (place for distance, place in ranked if distance > 0)
     # The picture stands just before its paragraph; of two equally far, the later one comes first.
     picture = (record.image_position or 0) - 0.4
-    yield from _whole(record, "paragraphs", sorted(set(paragraphs) - naming, key=lambda index: abs(index - picture)))
+    outward = sorted(set(paragraphs) - naming, key=lambda index: abs(index - picture))
+    yield from _whole(record, "paragraphs", outward, "near the picture")
     yield from numbers
+
+
+def global_context(record: Record, ocr_words: int) -> Iterator[Kept]:
+    """The title and the first paragraph."""
+    yield from Article(record).opening()
+    yield from picture_words(record, ocr_words)
+
+
+def around_image(record: Record, ocr_words: int) -> Iterator[Kept]:
+    """The global context, then a paragraph before the picture and one after it, in turn (Tran et al., 2020)."""
+    yield from global_context(record, ocr_words)
+    rest = Article(record).paragraphs[1:]
+    at = sum(each.field == "paragraphs" and each.item < (record.image_position or 0) for each in rest)
+    before = (each.kept("before the picture") for each in reversed(rest[:at]))
+    after = (each.kept("after the picture") for each in rest[at:])
+    yield from filter(None, itertools.chain.from_iterable(itertools.zip_longest(before, after)))
+
+
+def picture_words(record: Record, ocr_words: int) -> list[Kept]:
+    return [*itertools.chain(*_ocr(record, ocr_words))]
 
 
 def _names(record: Record, text: str) -> bool:
     return bool(references(text, record.label))
 
 
-def _distances(record: Record, whole: Place) -> Iterator[tuple[int, Place]]:
+def _distances(record: Record, whole: Kept) -> Iterator[tuple[int, Kept]]:
     """Each sentence, with how far it is from one that names the figure. Looking back counts double."""
     text = record.text(whole.field, whole.index)
     spans = sentences(text)
@@ -48,10 +73,12 @@ def _distances(record: Record, whole: Place) -> Iterator[tuple[int, Place]]:
     for n, (start, end) in enumerate(spans):
         at = bisect.bisect(naming, n)
         near = [n - m if m <= n else 2 * (m - n) for m in naming[max(at - 1, 0) : at + 1]]
-        yield min(near, default=n + 1), whole.model_copy(update={"start": start, "end": end})
+        distance = min(near, default=n + 1)
+        why = "in a paragraph that mentions the figure" if distance else "names the figure"
+        yield distance, whole.model_copy(update={"start": start, "end": end, "why": why})
 
 
-def _ocr(record: Record, limit: int) -> tuple[list[Place], list[Place]]:
+def _ocr(record: Record, limit: int) -> tuple[list[Kept], list[Kept]]:
     """The picture's distinct words, and apart from them its bare numbers, which are mostly axis ticks."""
     first: dict[str, int] = {}
     for index, word in enumerate(record.ocr):
@@ -61,5 +88,6 @@ def _ocr(record: Record, limit: int) -> tuple[list[Place], list[Place]]:
     return list(_whole(record, "ocr", words)), list(_whole(record, "ocr", numbers))
 
 
-def _whole(record: Record, field: TextField, indices: Iterable[int]) -> Iterator[Place]:
-    return (Place(field=field, index=i, start=0, end=len(record.text(field, i))) for i in indices)
+def _whole(record: Record, field: TextField, indices: Iterable[int], why: str = "near the beginning") -> Iterator[Kept]:
+    why = _WHY.get(field, why)
+    return (Kept(field=field, index=i, start=0, end=len(record.text(field, i)), why=why) for i in indices)

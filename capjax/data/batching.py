@@ -2,9 +2,11 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+
+from capjax.records import Record
 
 Example = dict[str, np.ndarray]
 Batch = Mapping[str, Any]
@@ -43,6 +45,14 @@ class Layout:
             for row, example in enumerate(examples):
                 batch[name][row, *map(slice, example[name].shape)] = example[name]
         return batch
+
+
+class Featurizes(Protocol):
+    layout: Layout
+
+    def featurize(
+        self, record: Record, caption: str | None = None, random: np.random.Generator | None = None
+    ) -> Example: ...
 
 
 def round_up(count: int, multiple: int) -> int:

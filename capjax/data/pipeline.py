@@ -2,25 +2,17 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import grain
 import numpy as np
 
 from capjax import console
-from capjax.data.batching import Batch, Example, Layout
+from capjax.data.batching import Batch, Featurizes
 from capjax.errors import BadRecordError, Skips
 from capjax.records import Record
 
 _PREFETCH = 4
-
-
-class Featurizes(Protocol):
-    layout: Layout
-
-    def featurize(
-        self, record: Record, caption: str | None = None, random: np.random.Generator | None = None
-    ) -> Example: ...
 
 
 def captioned(records: Sequence[Record], skips: Skips) -> Sequence[Record]:

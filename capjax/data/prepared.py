@@ -89,14 +89,13 @@ class DataSet:
         self,
         data: StrPath,
         *,
+        builder: str = "records",
         columns: Mapping[str, str] | None = None,
         data_dir: StrPath | None = None,
         skip_bad: bool = False,
     ) -> None:
-        exists, settings = Path(data).exists(), {"columns": dict(columns or {})}
-        name = (
-            prepare("records", data, settings=settings, data_dir=data_dir, skip_bad=skip_bad) if exists else str(data)
-        )
+        exists, settings = Path(data).exists(), {"columns": dict(columns)} if columns else {}
+        name = prepare(builder, data, settings=settings, data_dir=data_dir, skip_bad=skip_bad) if exists else str(data)
         self._builder = _import_tfds().builder_from_directory(_locate(name, _folder(data_dir)))
         metadata_file = self._builder.data_path / "metadata.json"
         metadata = json.loads(metadata_file.read_text()) if metadata_file.exists() else {}

@@ -153,6 +153,12 @@ class DualEncoder(nnx.Module):
         self.text = TextTower(text, rngs=rngs)
         self.image = ImageTower(image, rngs=rngs)
 
+    def embed_texts(self, ids: Int[Array, "batch time"], lengths: Int[Array, "batch"]) -> Float[Array, "batch output"]:
+        return _unit(self.text(ids, lengths))
+
+    def embed_images(self, pixels: Float[Array, "batch size size 3"]) -> Float[Array, "batch output"]:
+        return _unit(self.image.embed(pixels))
+
 
 def import_weights(published: dict[str, np.ndarray]) -> Weights:
     """Takes Transformers' weights out of `published`, so that none is held twice. The temperature is dropped."""
@@ -170,6 +176,11 @@ def import_weights(published: dict[str, np.ndarray]) -> Weights:
         else:
             weights[name] = np.ascontiguousarray(array)
     return weights
+
+
+def _unit(x: Float[Array, "batch output"]) -> Float[Array, "batch output"]:
+    x = x.astype(jnp.float32)
+    return x / jnp.sqrt((x * x).sum(-1, keepdims=True) + 1e-20)
 
 
 def _table(shape: tuple[int, ...], rngs: nnx.Rngs) -> nnx.Param:

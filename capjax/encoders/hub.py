@@ -11,6 +11,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import safetensors
+import tokenizers
 
 from capjax import console
 from capjax.errors import CapjaxError, missing_extra
@@ -69,10 +70,35 @@ def read_preprocessing(source: str) -> dict[str, Any]:
     return settings.get("image_processor", settings)
 
 
+def read_tokenizer(source: str) -> tokenizers.Tokenizer:
+    """One that neither pads nor cuts, and to which "</s>" in a user's text is text."""
+    path = fetch(source, "tokenizer.json", "vocab.txt")
+    try:
+        saved = path.read_text("utf-8") if path.suffix == ".json" else _from_word_pieces(path)
+        tokenizer = tokenizers.Tokenizer.from_str(saved)
+    except Exception as error:  # The library raises plain Exceptions.
+        raise CapjaxError(f"{path}: is not a tokenizer ({error}); fetch or copy it again.") from None
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    return tokenizer
+
+
+def weights_file(source: str) -> Path:
+    path = Path(source).expanduser()
+    if (path / "run.json").is_file():
+        raise CapjaxError(f"{source}: is a workdir; run `capjax export {source} --output DIR`, and name that folder.")
+    return path if path.is_file() else fetch(source, *_WEIGHT_FILES)
+
+
+def stamp(path: Path) -> str:
+    """Tells a file from its later versions without reading it."""
+    return f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns}"
+
+
 def read_weights(source: str) -> dict[str, np.ndarray]:
     """The arrays under the names that their publisher gave them, from one file or from its shards."""
-    path = Path(source).expanduser()
-    files = [path if path.is_file() else fetch(source, *_WEIGHT_FILES)]
+    files = [weights_file(source)]
     if files[0].suffix == ".json":
         shards = set(read_json(source, files[0].name).get("weight_map", {}).values())
         files = [fetch(source, Path(shard).name) for shard in sorted(shards)]
@@ -93,6 +119,12 @@ def read_safetensors(path: Path) -> dict[str, np.ndarray]:
             return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, OSError) as error:
         raise CapjaxError(f"{path}: cannot be read as safetensors ({error}); fetch or copy it again.") from None
+
+
+def _from_word_pieces(path: Path) -> str:
+    """An older BERT has only a list of pieces. If none of them has a capital, it is uncased."""
+    is_cased = any(piece != piece.lower() and piece[0] != "[" for piece in path.read_text("utf-8").split())
+    return tokenizers.BertWordPieceTokenizer(str(path), lowercase=not is_cased).to_str()
 
 
 def _widened(array: np.ndarray) -> np.ndarray:

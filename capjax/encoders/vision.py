@@ -14,6 +14,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from capjax.config import Config
 from capjax.encoders import clip, hub, resnet
+from capjax.encoders.frozen import checked
 from capjax.errors import CapjaxError, suggest
 from capjax.layers.blueprint import Blueprint, Weights
 
@@ -105,9 +106,7 @@ class VisionConfig(Config):
             raise CapjaxError(f"{source}: has another shape; set {cure}.")
         weights, blueprint = clip.import_weights(hub.read_weights(source)), Blueprint(self.build_tower)
         weights = {name: weights[f"image.{name}"] for name in blueprint.shapes if f"image.{name}" in weights}
-        if misfit := blueprint.misfit(weights):
-            raise CapjaxError(f"{source}: the weights do not fit config.json ({misfit}); fetch the model again.")
-        return weights
+        return checked(blueprint, weights, source)
 
 
 class Vision(nnx.Module):

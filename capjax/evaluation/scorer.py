@@ -37,6 +37,8 @@ class System:
     captions: list[str]
     analyses: list[Analysis] | None
     measures: dict[str, Measure]
+    oracle: str
+    """The context strategies behind the captions that read the references, if any did."""
 
 
 class Scorer:
@@ -66,11 +68,12 @@ class Scorer:
         if options.subset == "high-coverage":
             self._keep_high_coverage()
 
-    def signature(self) -> str:
+    def signature(self, system: System) -> str:
         """Equal signatures mean equal references, scored in the same way."""
         options, version = self.options, importlib.metadata.version
         parts = {
             "protocol": options.protocol,
+            "oracle": system.oracle,
             "tokenizer": options.tokenizer if self._protocol.tokenizes else "none",
             "references": _digest(sorted(sorted(record.references) for record in self.references)),
             "documents": options.samples and len({record.document_id or record.id for record in self.references}),
@@ -98,7 +101,8 @@ class Scorer:
                 measures |= self._clipscore(captions)
             else:
                 measures |= self._name_metric(metric, captions, analyses or [])
-        return System(captions, analyses, measures)
+        oracles = {record.oracle for record in (*records, *self.references)} - {""}
+        return System(captions, analyses, measures, ",".join(sorted(oracles)))
 
     def _name_metric(self, metric: str, captions: list[str], analyses: list[Analysis]) -> dict[str, Measure]:
         match metric:

@@ -15,7 +15,7 @@ FEW_DOCUMENTS = 20
 
 
 def summarize(scorer: Scorer, systems: Mapping[str, System]) -> Comparison:
-    references, signature = scorer.references, scorer.signature()
+    references = scorer.references
     resampler = Resampler([record.document_id or record.id for record in references], scorer.options.samples)
     if "cider" in scorer.options.metrics and len(references) < FEW_CAPTIONS:
         console.warn(
@@ -27,7 +27,10 @@ def summarize(scorer: Scorer, systems: Mapping[str, System]) -> Comparison:
 
     measures = {name: _reported(system.measures) for name, system in systems.items()}
     replicates = {name: resampler.replicates(each) for name, each in measures.items()}
-    scores = {name: _scores(each, replicates[name], len(references), signature) for name, each in measures.items()}
+    scores = {
+        name: _scores(measures[name], replicates[name], len(references), scorer.signature(system))
+        for name, system in systems.items()
+    }
     baseline, *others = systems
     differences: dict[str, dict[str, Difference]] = {name: {} for name in others}
     for name in others:

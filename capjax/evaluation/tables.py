@@ -46,17 +46,25 @@ def comparison(result: "Comparison", style: str) -> str:
         for name in names
         for system, each in result.systems.items()
     ]
-    note = f"{first.count:,} captions; differences are from {baseline}; {first.signature}"
+    note = f"{first.count:,} captions; differences are from {baseline}; {signatures(result)}"
     if style == "csv":
         header = ["metric", "system", "score", "low", "high", "difference", "difference_low", "difference_high", "p"]
         rows = [[name, system, value, *(ends or [None] * 2), *_raw(gap)] for name, system, value, ends, gap in cells]
-        return _csv([[*header, "signature"], *([*row, first.signature] for row in rows)])
+        return _csv([[*header, "signature"], *([*row, result.systems[str(row[1])].signature] for row in rows)])
     header = ["", "system", "score", "95% interval", "difference", "95% interval", "p"]
     rows = [
         [title(name) if system == baseline else "", system, number(value), span(ends), *difference(gap)]
         for name, system, value, ends, gap in cells
     ]
     return render(_without_empty_columns(header, rows), note, style, labels=2)
+
+
+def signatures(result: "Comparison") -> str:
+    """What the systems share, and then the mark of each that had an oracle."""
+    parts = {name: each.signature.split("|") for name, each in result.systems.items()}
+    shared = [part for part in next(iter(parts.values())) if all(part in each for each in parts.values())]
+    own = (f"{name}: {part}" for name, each in parts.items() for part in each if part not in shared)
+    return "; ".join(["|".join(shared), *own])
 
 
 def number(value: float | None, sign: str = "") -> str:

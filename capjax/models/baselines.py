@@ -39,5 +39,5 @@ def _places(
 def _first(record: Record, places: Iterator[Place]) -> Caption:
     if (place := next(places, None)) is None:
         return Caption(id=record.id, caption="")
-    text = record.text(place.field, place.index)[place.start : place.end]
+    text = record.quote(place)
     return Caption(id=record.id, caption=text, spans=Sources(record).spans(text, [place]))

@@ -7,7 +7,7 @@ A captioner is three classes: a `ModelConfig` that builds the other two, a `Feat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -16,9 +16,10 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
 from capjax.config import Config
+from capjax.context.config import ContextConfig
 from capjax.context.dropout import drop_parts
-from capjax.context.selection import ContextConfig, select
-from capjax.data.batching import Batch, Example, Layout
+from capjax.context.selection import selected
+from capjax.data.batching import Batch, Example, Featurizes, Layout
 from capjax.data.tokenizer import Symbols
 from capjax.encoders.vision import VisionConfig
 from capjax.layers.blueprint import Weights
@@ -125,7 +126,7 @@ class Featurizer(ABC):
         """`finish`, given the record as `read` had it."""
 
     def _visible(self, record: Record) -> Record:
-        return select(record, self._context).replace(caption="")
+        return selected(record, self._context).replace(caption="")
 
 
 class Model(nnx.Module, ABC):
@@ -158,7 +159,11 @@ class Model(nnx.Module, ABC):
         """See `Task`."""
 
 
-class ModelConfig(Config, ABC):
+class TaskConfig(Config, ABC):
+    """What a run needs to know of the thing that it trains."""
+
+    builder: ClassVar[str] = "records"
+    """Prepares a data file or folder."""
     name: str
     vision: VisionConfig | None = None
     """The model keeps its image encoder in an attribute of the same name."""
@@ -168,10 +173,11 @@ class ModelConfig(Config, ABC):
         """Writes to `assets` what is learned before training, from training records with their selections."""
 
     @abstractmethod
-    def featurizer(self, assets: Path, context: ContextConfig, pictures: Pictures | None) -> Featurizer: ...
+    def featurizer(self, assets: Path, context: ContextConfig, pictures: Pictures | None) -> Featurizes: ...
 
     @abstractmethod
-    def build(self, assets: Path, rngs: nnx.Rngs) -> Model: ...
+    def build(self, assets: Path, rngs: nnx.Rngs) -> nnx.Module:
+        """The network, which is a `Task`."""
 
     def published_assets(self) -> Path | None:
         """A folder that can stand for `assets`, if `fit` only copies files of a published model."""
@@ -181,3 +187,13 @@ class ModelConfig(Config, ABC):
         """The weights that do not start at random."""
         weights = self.vision.pretrained() if self.vision else {}
         return {VISION + name: array for name, array in weights.items()}
+
+
+class ModelConfig(TaskConfig):
+    """A task that is a captioner."""
+
+    @abstractmethod
+    def featurizer(self, assets: Path, context: ContextConfig, pictures: Pictures | None) -> Featurizer: ...
+
+    @abstractmethod
+    def build(self, assets: Path, rngs: nnx.Rngs) -> Model: ...

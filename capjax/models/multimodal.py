@@ -13,7 +13,7 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
-from capjax.context.selection import ContextConfig
+from capjax.context.config import ContextConfig
 from capjax.data.batching import Batch
 from capjax.data.tokenizer import LearnedTokenizer, TokenizerConfig, train_tokenizer
 from capjax.encoders.vision import Vision

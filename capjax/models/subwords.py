@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, PositiveInt
 
 from capjax.config import Config
-from capjax.context.selection import ContextConfig
+from capjax.context.config import ContextConfig
 from capjax.data.batching import Buckets, Example, Layout
 from capjax.data.slots import Slot, Slots
 from capjax.data.tokenizer import Tokenizer

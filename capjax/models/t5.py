@@ -14,14 +14,14 @@ from jaxtyping import Array, Float, Int
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from capjax.config import Config
-from capjax.context.selection import ContextConfig
+from capjax.context.config import ContextConfig
 from capjax.data.batching import Batch, Example
 from capjax.data.slots import Slot
 from capjax.data.t5_tokenizer import T5Tokenizer
 from capjax.data.tokenizer import Token
 from capjax.encoders import hub, t5
+from capjax.encoders.frozen import checked
 from capjax.encoders.vision import Vision
-from capjax.errors import CapjaxError
 from capjax.layers.blueprint import Blueprint, Weights
 from capjax.layers.linear import Linear, add_adapters
 from capjax.layers.pointer import Mixture, Pointer
@@ -79,8 +79,7 @@ class T5Config(ModelConfig):
     def pretrained(self) -> Weights:
         shape = t5.Architecture.read(self.base)
         weights = t5.import_weights(hub.read_weights(self.base))
-        if misfit := Blueprint(lambda rngs: t5.T5(shape, rngs=rngs)).misfit(weights):
-            raise CapjaxError(f"{self.base}: the weights do not fit config.json ({misfit}); fetch the model again.")
+        checked(Blueprint(lambda rngs: t5.T5(shape, rngs=rngs)), weights, self.base)
         return super().pretrained() | {f"t5.{name}": array for name, array in weights.items()}
 
 

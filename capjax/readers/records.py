@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from capjax.readers.options import DEFAULTS, ReadOptions
 from capjax.readers.tables import read_table
 from capjax.records import Record
 
+Records = Iterable[Record | Mapping[str, Any]]
 _UNREAD = {
     ".doc": ".docx",
     ".odt": ".docx",
@@ -75,6 +76,14 @@ def parse(fields: Mapping[str, Any], origin: str) -> Record:
         return Record.model_validate(dict(fields)).with_origin(origin)
     except ValidationError as error:
         raise BadRecordError(origin, explain(error)) from None
+
+
+def parsed(records: Records, skips: Skips) -> Iterator[Record]:
+    if isinstance(records, str | Path | Record | Mapping):
+        raise CapjaxError("this takes a list of records; wrap one in [...], or use capjax.read(path).")
+    for index, record in enumerate(records):
+        with skips.guard():
+            yield record if isinstance(record, Record) else parse(record, f"records[{index}]")
 
 
 def _each(paths: Iterator[Path], folder: Path, skips: Skips, options: ReadOptions) -> Iterator[Record]:

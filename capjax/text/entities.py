@@ -1,7 +1,8 @@
-"""Named entities and proper nouns, by spaCy."""
+"""Named entities, proper nouns and dependency trees, by spaCy."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from capjax.errors import CapjaxError, missing_extra
 
@@ -10,6 +11,20 @@ DEFAULT_MODEL = "en_core_web_sm"
 _GROUPS = {"WHO": ("PERSON", "NORP", "ORG"), "WHEN": ("DATE", "TIME"), "WHERE": ("FAC", "GPE", "LOC")}
 GROUPS = (*_GROUPS, "MISC")
 _NUMERIC = ("DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL")
+_TRIMMINGS = re.compile(r"^(?:the|an?)\s+|['’]s?$", re.IGNORECASE)
+
+
+def bare(name: str) -> str:
+    """Without a leading article or a possessive."""
+    return _TRIMMINGS.sub("", name)
+
+
+def stop_words() -> frozenset[str]:
+    try:
+        from spacy.lang.en.stop_words import STOP_WORDS
+    except ImportError:
+        raise missing_extra("spaCy's list of stop words", "entities") from None
+    return frozenset(STOP_WORDS)
 
 
 class Entity(NamedTuple):
@@ -32,6 +47,15 @@ class Analysis(NamedTuple):
     proper_nouns: tuple[str, ...] = ()
 
 
+class Node(NamedTuple):
+    """A word in a dependency tree. `head` is the index of the word that it hangs from; a root's is its own."""
+
+    start: int
+    text: str
+    head: int
+    relation: str
+
+
 class Recognizer:
     """A spaCy pipeline, by package name or folder."""
 
@@ -44,20 +68,39 @@ class Recognizer:
             self._nlp = spacy.load(model, exclude=["lemmatizer"])
         except OSError:
             raise CapjaxError(f"{model}: spaCy has no such model; run `python -m spacy download {model}`.") from None
-        if not any("doc.ents" in self._nlp.get_pipe_meta(name).assigns for name in self._nlp.pipe_names):
+        if not self._assigning("doc.ents"):
             raise CapjaxError(f"{model}: does not find entities; name a model that does, such as {DEFAULT_MODEL}.")
         meta = self._nlp.meta
         self.identity = f"{meta['lang']}_{meta['name']}-{meta['version']},spacy-{spacy.__version__}"
 
     def analyze(self, texts: Iterable[str]) -> list[Analysis]:
         return [
-            Analysis(
-                tuple(Entity(entity.text, entity.label_, entity.start_char) for entity in doc.ents),
-                tuple(token.text for token in doc if token.pos_ == "PROPN"),
-            )
+            Analysis(_entities(doc), tuple(token.text for token in doc if token.pos_ == "PROPN"))
             for doc in self._nlp.pipe(texts, batch_size=128)
         ]
+
+    def entities(self, texts: Iterable[str]) -> list[tuple[Entity, ...]]:
+        return list(map(_entities, self._only("doc.ents", texts)))
+
+    def parse(self, texts: Iterable[str]) -> list[list[Node]]:
+        if not self._assigning("token.dep"):
+            raise CapjaxError(f"{self.identity}: has no parser; name another model, or set context.relations.")
+        docs = self._only("token.dep", texts)
+        return [[Node(token.idx, token.text, token.head.i, token.dep_) for token in doc] for doc in docs]
 
     def words(self, texts: Iterable[str]) -> set[str]:
         """The distinct tokens of the texts."""
         return {token.text for doc in self._nlp.tokenizer.pipe(texts) for token in doc}
+
+    def _assigning(self, attribute: str) -> set[str]:
+        return {name for name in self._nlp.pipe_names if attribute in self._nlp.get_pipe_meta(name).assigns}
+
+    def _only(self, attribute: str, texts: Iterable[str]) -> Iterator[Any]:
+        """Runs just the components that set the attribute, and the encoders that those listen to."""
+        needed = self._assigning(attribute)
+        needed |= {name for name, pipe in self._nlp.pipeline if needed & set(getattr(pipe, "listening_components", ()))}
+        return self._nlp.pipe(texts, batch_size=128, disable=set(self._nlp.pipe_names) - needed)
+
+
+def _entities(doc: Any) -> tuple[Entity, ...]:
+    return tuple(Entity(entity.text, entity.label_, entity.start_char) for entity in doc.ents)

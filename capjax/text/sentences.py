@@ -1,5 +1,6 @@
 """Splitting prose into paragraphs and sentences, by rule, keeping character offsets."""
 
+import itertools
 import re
 
 _ABBREVIATIONS = frozenset(
@@ -11,6 +12,9 @@ _ABBREVIATIONS_BEFORE_NUMBERS = frozenset({"no", "nos", "p", "c", "ca"})
 _STOP = re.compile(r"""[.!?…]["'”’)\]]{0,3}(?=\s+["'“‘(\[]?(\w))|[。！？](?=(.))""")
 _LAST_WORD = re.compile(r"[\w.]*$")
 _INITIALS = re.compile(r"(?:[A-Z]\.)*[A-Z]")
+LOST_BREAK = re.compile(r"(?:(?<=[a-z]{2}[.!?])|(?<=[.!?]”))(?=“?[A-Z][a-z ])")
+"""Where two paragraphs ran together with no space."""
+_PIECE = re.compile(r"\S{1,100}(?:\s+\S{1,100}){0,99}")
 
 
 def paragraphs(text: str) -> tuple[str, ...]:
@@ -28,6 +32,15 @@ def sentences(text: str) -> list[tuple[int, int]]:
         if piece.strip():
             spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
     return spans
+
+
+def passages(text: str) -> list[tuple[int, int]]:
+    """The sentences, parted also at lost breaks and after 100 words, so that none is too long to rank or parse."""
+    found = []
+    for start, end in sentences(text):
+        cuts = [start, *(each.start() for each in LOST_BREAK.finditer(text, start + 1, end)), end]
+        found += [piece.span() for pair in itertools.pairwise(cuts) for piece in _PIECE.finditer(text, *pair)]
+    return found
 
 
 def _ends_sentence(text: str, stop: re.Match[str]) -> bool:

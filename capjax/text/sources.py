@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from capjax.records import Box, Place, Record, Span, TextField
 from capjax.text import claims
 from capjax.text.claims import WORD, Extent
+from capjax.text.entities import bare
 
-_TRIMMINGS = re.compile(r"^(?:the|an?)\s+|['’]s?$", re.IGNORECASE)
 _BREAK = re.compile(r"[,;:!?()]\s|\s\(|\w\w\.\s")
 _SAME = {"−": "-", "percent": "%"}
 _SHORTEST_COPY = 3
@@ -45,7 +45,7 @@ class Sources:
 
     def holds(self, phrase: str) -> bool:
         """Whether the words stand side by side, in any case, less a leading article or a possessive."""
-        return _key(_TRIMMINGS.sub("", phrase)) in self._all
+        return _key(bare(phrase)) in self._all
 
     def lacking(self, caption: str) -> list[Extent]:
         """The caption's names and numbers that stand nowhere, in order."""

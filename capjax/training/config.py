@@ -1,14 +1,15 @@
 """The settings of a run."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from capjax.config import Config
-from capjax.context.selection import ContextConfig
+from capjax.context.config import ContextConfig
 from capjax.decoding.config import DecodeConfig
 from capjax.devices import MeshConfig
-from capjax.models.registry import AnyModelConfig
+from capjax.models.contract import ModelConfig
+from capjax.models.registry import AnyTaskConfig
 from capjax.training.optimizer import OptimizerConfig
 
 
@@ -31,8 +32,14 @@ class TrainConfig(Config):
 class RunConfig(Config):
     seed: int = Field(default=0, ge=0, lt=2**32)
     context: ContextConfig = ContextConfig()
-    model: AnyModelConfig
+    model: AnyTaskConfig
     train: TrainConfig = TrainConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
     mesh: MeshConfig = MeshConfig()
     decode: DecodeConfig = DecodeConfig()
+
+    @model_validator(mode="after")
+    def _only_captions_have_cider(self) -> Self:
+        if self.train.keep_best == "cider" and not isinstance(self.model, ModelConfig):
+            raise ValueError(f"train.keep_best should be loss, since a {self.model.name} model writes no captions")
+        return self

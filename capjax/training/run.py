@@ -1,4 +1,4 @@
-"""A captioner's run, from a config and data to a workdir."""
+"""A run, from a config and data to a workdir."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,9 @@ from jax.sharding import Mesh
 
 from capjax import config as configs
 from capjax import console, devices
-from capjax.context.selection import select
+from capjax.context.selection import selected
 from capjax.data import pipeline, prepared
+from capjax.data.batching import Featurizes
 from capjax.data.pictures import FeatureCache, Pixels
 from capjax.decoding.generator import Generator
 from capjax.errors import CapjaxError, Skips
@@ -20,11 +21,12 @@ from capjax.evaluation.metrics.ngrams import cider
 from capjax.evaluation.protocols import PROTOCOLS
 from capjax.files import StrPath
 from capjax.layers.blueprint import Blueprint, Weights
-from capjax.models.contract import VISION, Featurizer, Model, Pictures
+from capjax.models.contract import VISION, Featurizer, Pictures
 from capjax.records import Record
 from capjax.training import checkpoints
 from capjax.training.checkpoints import Progress
 from capjax.training.config import RunConfig
+from capjax.training.context import adopt, with_selections
 from capjax.training.logs import Log
 from capjax.training.loop import Loop, Validate, means
 from capjax.training.optimizer import schedule
@@ -53,8 +55,10 @@ def train(
     devices.keep_compilations()
     mesh = devices.make_mesh(settings.mesh)
     names = [str(each) for each in ([data] if isinstance(data, str | os.PathLike) else data)]
-    sets = [prepared.DataSet(name, columns=columns, data_dir=data_dir, skip_bad=skip_bad) for name in names]
+    builder = settings.model.builder
+    sets = [prepared.DataSet(n, builder=builder, columns=columns, data_dir=data_dir, skip_bad=skip_bad) for n in names]
     training, validation = _usable_records(names, sets, Skips(skip_bad))
+    settings = settings.model_copy(update={"context": adopt(settings.context, training, overrides or {})})
 
     folder = Workdir(Path(workdir))
     with folder.claim():
@@ -97,10 +101,11 @@ def _run(
     progress: Progress | None,
     workers: int,
 ) -> Progress:
+    training, validation = with_selections(config.context, training, validation)
     if not progress:
         pretrained = config.model.pretrained()
         records = console.track(training, "vocabulary", len(training))
-        config.model.fit((select(record, config.context) for record in records), folder.assets)
+        config.model.fit((selected(record, config.context) for record in records), folder.assets)
     blueprint = Blueprint(lambda rngs: config.model.build(folder.assets, rngs))
     trainer = Trainer(blueprint, config.train, config.optimizer, mesh, config.seed)
     if progress:
@@ -143,7 +148,7 @@ def _pictures(config: RunConfig, frozen: Weights, *splits: Sequence[Record]) -> 
 
 
 def _batches(
-    records: Sequence[Record], featurizer: Featurizer, size: int, rows: int, seed: int | None, workers: int = 0
+    records: Sequence[Record], featurizer: Featurizes, size: int, rows: int, seed: int | None, workers: int = 0
 ) -> pipeline.Batches:
     order = pipeline.Schedule(pipeline.measure(records, featurizer), size, seed or 0)
     return pipeline.Batches(records, featurizer, order, rows, workers, seed)
@@ -152,19 +157,19 @@ def _batches(
 def _validator(
     config: RunConfig,
     trainer: Trainer,
-    blueprint: Blueprint[Model],
-    featurizer: Featurizer,
+    blueprint: Blueprint[Any],
+    featurizer: Featurizes,
     mesh: Mesh,
     records: Sequence[Record],
 ) -> Validate:
     rows = trainer.rows // config.train.accumulate
     batches = _batches(records, featurizer, rows, rows, seed=None)
-    generate = Generator(blueprint, featurizer, mesh)
+    generate = Generator(blueprint, featurizer, mesh) if isinstance(featurizer, Featurizer) else None
 
     def validate(weights: Weights) -> dict[str, float]:
         with closing(batches.iterate(0, batches.schedule.steps_per_epoch)) as epoch:
             values = means(jax.device_get([trainer.evaluate(weights, batch) for batch in epoch]))
-        if config.train.keep_best == "cider":
+        if generate and config.train.keep_best == "cider":
             captions = [each.caption for each in generate(weights, records, config.decode.resolve({}), Skips())]
             values["cider"] = (
                 100 * cider(_as_scored(captions), [_as_scored(r.references) for r in records])["cider"].value()

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import capjax
-from capjax.context.selection import ContextConfig
+from capjax.context.config import ContextConfig
 from capjax.data.t5_tokenizer import T5Tokenizer
 from capjax.decoding.config import DecodeConfig
 from capjax.decoding.search import beam_search

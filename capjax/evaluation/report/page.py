@@ -35,7 +35,7 @@ def write_report(
     first = next(iter(comparison.systems.values()))
     data = {
         "count": first.count,
-        "signature": first.signature,
+        "signature": tables.signatures(comparison),
         "systems": list(systems),
         "scores": _score_table(comparison),
         "plots": [_lengths(references, systems), *_coverage(systems), *_curves(training_log)],

@@ -55,7 +55,7 @@ class Layout:
         ink, margin = np.abs(grey - np.median(grey[[0, -1]])) > 6, int(MARGIN * len(grey))
         others = [other for other in self._samples if other.shape == grey.shape]
         if len(others) > 2:
-            repeated = sum(other == grey for other in others) > 2
+            repeated = np.sum([other == grey for other in others], axis=0) > 2
             repeated[margin:-margin] = False
             ink &= ~repeated
         return ink

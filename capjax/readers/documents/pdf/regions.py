@@ -17,8 +17,10 @@ _LABEL_GAP, _FLOAT_GAP = 14, 11
 def find_regions(layout: Layout, page: PageLayout) -> Iterator[tuple[Caption, Rect | None]]:
     """Above its caption if anything is drawn there, else below it, else beside it."""
     figures = [caption for caption in page.captions if caption.label]
-    finder = _Finder(layout, page) if figures else None
-    found = {caption.label: finder and finder.find(caption) for caption in sorted(figures, key=lambda c: c.box.top)}
+    if not figures:
+        return iter(())
+    finder = _Finder(layout, page)
+    found = {caption.label: finder.find(caption) for caption in sorted(figures, key=lambda c: c.box.top)}
     return ((caption, found[caption.label]) for caption in sorted(figures, key=lambda c: (len(c.label), c.label)))
 
 
@@ -150,7 +152,7 @@ def _gap(first: tuple[int, int], second: tuple[int, int]) -> int:
     return max(first[0], second[0]) - min(first[1], second[1])
 
 
-def _runs(flags: np.ndarray) -> list[tuple[int, int]]:
+def _runs(flags: np.ndarray | np.bool) -> list[tuple[int, int]]:
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 

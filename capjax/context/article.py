@@ -1,0 +1,98 @@
+"""A record's text in the units that strategies choose among, and the search for names in it."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from capjax.records import Kept, Record, TextField
+from capjax.text.entities import bare
+from capjax.text.sentences import passages
+
+# A paragraph of more words than the first has lost its breaks, and is regrouped in about the second.
+_LONGEST_PARAGRAPH, _USUAL_PARAGRAPH = 250, 50
+_WORD = re.compile(r"\w+")
+
+
+class Passage(NamedTuple):
+    text: str
+    field: TextField
+    item: int
+    start: int
+
+    def kept(self, why: str) -> Kept:
+        return Kept(field=self.field, index=self.item, start=self.start, end=self.start + len(self.text), why=why)
+
+
+class Article:
+    """The paragraphs, followed by the mentions that are not among them."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    @functools.cached_property
+    def paragraphs(self) -> list[Passage]:
+        return list(map(self._joined, self._groups()))
+
+    @functools.cached_property
+    def sentences(self) -> list[Passage]:
+        return [sentence for group in self._groups() for sentence in group]
+
+    def opening(self) -> Iterator[Kept]:
+        """The global context."""
+        yield Passage(self.record.title, "title", 0, 0).kept("the title")
+        if first := next(self._groups(), None):
+            yield self._joined(first).kept("the first paragraph")
+
+    def _groups(self) -> Iterator[list[Passage]]:
+        """The sentences of each paragraph."""
+        known = set(self.record.paragraphs)
+        for field in ("paragraphs", "mentions"):
+            for item, text in enumerate(getattr(self.record, field)):
+                if field == "paragraphs" or text not in known:
+                    sentences = [Passage(text[start:end], field, item, start) for start, end in passages(text)]
+                    is_long = len(text.split()) > _LONGEST_PARAGRAPH
+                    yield from _regrouped(sentences) if is_long else filter(None, [sentences])
+
+    def _joined(self, group: list[Passage]) -> Passage:
+        first, last = group[0], group[-1]
+        text = self.record.text(first.field, first.item)
+        return first._replace(text=text[first.start : last.start + len(last.text)])
+
+
+class Names:
+    """Finds names as whole words, in their own case, whatever their accents and punctuation."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names: dict[tuple[str, ...], str] = {}
+        for name in names:
+            self._names.setdefault(tuple(_WORD.findall(_folded(bare(name)))), name)
+        self._lengths = sorted(set(map(len, self._names)) - {0})
+
+    def find(self, text: str) -> list[tuple[str, int, int]]:
+        """Each (name, start, end), from the left."""
+        matches = list(_WORD.finditer(text))
+        words = tuple(_folded(match[0]) for match in matches)
+        return [
+            (name, matches[at].start(), matches[at + length - 1].end())
+            for at in range(len(words))
+            for length in self._lengths
+            if at + length <= len(words) and (name := self._names.get(words[at : at + length]))
+        ]
+
+
+def _regrouped(sentences: list[Passage]) -> Iterator[list[Passage]]:
+    group, words = list[Passage](), 0
+    for sentence in sentences:
+        group.append(sentence)
+        words += len(sentence.text.split())
+        if words >= _USUAL_PARAGRAPH or sentence is sentences[-1]:
+            yield group
+            group, words = [], 0
+
+
+def _folded(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))

@@ -1,0 +1,52 @@
+"""How like its picture each sentence of an article is. With no picture, the title stands in for it."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from capjax.context.article import Article, Passage
+
+if TYPE_CHECKING:
+    from capjax.context.tools import Tools
+
+_STEM = re.compile(r"(\w{1,6})\w*")
+
+
+def rank(articles: Sequence[Article], tools: "Tools") -> list[list[Passage]]:
+    """Each article's distinct sentences, the likest first. Ties keep the article's order."""
+    candidates = [_distinct(article.sentences) for article in articles]
+    pictured = [n for n, article in enumerate(articles) if article.record.image is not None and candidates[n]]
+    images = dict(zip(pictured, tools.image_vectors([articles[n].record for n in pictured]), strict=True))
+    vectors = tools.text_vectors(each.text for n in pictured for each in candidates[n])
+    rankings = []
+    for n, sentences in enumerate(candidates):
+        scores = (
+            [vectors[each.text] @ images[n] for each in sentences] if n in images else _by_title(articles[n], sentences)
+        )
+        rankings.append([each for _, each in sorted(zip(scores, sentences, strict=True), key=lambda pair: -pair[0])])
+    return rankings
+
+
+def _distinct(sentences: list[Passage]) -> list[Passage]:
+    first: dict[str, Passage] = {}
+    for sentence in sentences:
+        first.setdefault(sentence.text, sentence)
+    return list(first.values())
+
+
+def _by_title(article: Article, sentences: list[Passage]) -> list[float]:
+    """The title's words that each sentence has, weighted by their rarity in the article. It needs no model.
+
+    If the picture's place is known, nearer sentences count for more, and the opening, which only echoes the title,
+    for nothing.
+    """
+    record = article.record
+    title, *bags = (set(_STEM.findall(text.casefold())) for text in (record.title, *(each.text for each in sentences)))
+    counts = Counter(word for bag in bags for word in bag & title)
+    scores = [math.fsum(math.log((1 + len(bags)) / counts[word]) for word in bag & title) for bag in bags]
+    if record.image_position is None:
+        return scores
+    nearness = (bool(each.item) / (1 + abs(each.item - record.image_position + 0.4)) for each in sentences)
+    return [(1 + score) * weight for score, weight in zip(scores, nearness, strict=True)]

@@ -1,0 +1,84 @@
+"""The models behind the strategies. Each is loaded when it is first needed."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import numpy as np
+import tokenizers
+
+from capjax.context import relations
+from capjax.context.config import RULES, ContextConfig
+from capjax.encoders import hub
+from capjax.errors import CapjaxError, suggest
+from capjax.records import Record
+from capjax.text.entities import Entity, Recognizer
+
+if TYPE_CHECKING:
+    from capjax.encoders.embedder import Embedder
+
+T = TypeVar("T")
+_REMEMBERED = 20_000
+
+
+class Memo(Generic[T]):
+    """Runs a function once on all the texts that are new to it, since an article's pictures share its sentences."""
+
+    def __init__(self, compute: Callable[[list[str]], Iterable[T]]) -> None:
+        self._compute, self._known = compute, dict[str, T]()
+
+    def __call__(self, texts: Iterable[str]) -> dict[str, T]:
+        wanted = dict.fromkeys(texts)
+        if len(self._known) > _REMEMBERED:
+            self._known = {text: self._known[text] for text in wanted if text in self._known}
+        if new := [text for text in wanted if text not in self._known]:
+            self._known.update(zip(new, self._compute(new), strict=True))
+        return {text: self._known[text] for text in wanted}
+
+
+class Tools:
+    def __init__(self, config: ContextConfig) -> None:
+        self._config = config
+        self.entities: Memo[tuple[Entity, ...]] = Memo(lambda texts: self.recognizer.entities(texts))
+        self.text_vectors: Memo[np.ndarray] = Memo(lambda texts: self.embedder.texts(texts))
+
+    def image_vectors(self, records: Sequence[Record]) -> Iterable[np.ndarray]:
+        return self.embedder.images(records) if records else []
+
+    def identity(self, key: str) -> str:
+        """Changes whenever the model under this key of the config does."""
+        source = getattr(self._config, key)
+        if key == "entity_model":
+            return f"{source} {self.recognizer.identity}"
+        if key == "tokenizer":
+            return hub.stamp(hub.fetch(source, "tokenizer.json")) if self._config.tokens else ""
+        if key == "relations" and source in RULES:
+            return source
+        if key == "relations" and not Path(source).exists():
+            raise CapjaxError(f"context.relations: {source} is no file, folder or rule; {suggest(source, RULES)}")
+        return hub.stamp(hub.weights_file(source))
+
+    @functools.cached_property
+    def recognizer(self) -> Recognizer:
+        return Recognizer(self._config.entity_model)
+
+    @functools.cached_property
+    def tokenizer(self) -> tokenizers.Tokenizer:
+        return hub.read_tokenizer(self._config.tokenizer)
+
+    @functools.cached_property
+    def embedder(self) -> "Embedder":
+        from capjax.encoders.embedder import Embedder  # Text alone needs no JAX.
+
+        return Embedder(self._config.retriever)
+
+    @functools.cached_property
+    def relate(self) -> relations.Relate:
+        if self._config.relations == "same-sentence":
+            return relations.same_sentence
+        if self._config.relations == "dependency":
+            return functools.partial(relations.same_clause, self.recognizer)
+        from capjax.encoders.opennre import Classifier
+
+        return functools.partial(relations.either_way, Classifier(self._config.relations))

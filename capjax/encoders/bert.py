@@ -1,0 +1,97 @@
+"""BERT (Devlin et al., 2019)."""
+
+import dataclasses
+import re
+
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int
+
+from capjax.encoders import hub
+from capjax.errors import CapjaxError
+from capjax.layers.blueprint import Weights
+from capjax.layers.dropout import dropout
+from capjax.layers.linear import Linear
+from capjax.layers.transformer import EncoderLayer, LayerConfig, layer_norm
+
+_BODY = re.compile(r"(?:\w+\.)*?((?:embeddings|encoder|pooler)\..*(?:weight|bias|gamma|beta))")
+# Applied in order to each of Transformers' names. The first checkpoints say gamma and beta.
+_RENAMES = [
+    (r"LayerNorm\.(weight|gamma)", "norm.scale"),
+    (r"LayerNorm\.(bias|beta)", "norm.bias"),
+    (r"embeddings\.word_embeddings\.weight", "tokens"),
+    (r"embeddings\.position_embeddings\.weight", "positions"),
+    (r"embeddings\.token_type_embeddings\.weight", "segments"),
+    (r"embeddings\.", ""),
+    (r"encoder\.layer", "layers"),
+    (r"attention\.self", "attend.attention"),
+    (r"attention\.output\.dense", "attend.attention.output"),
+    (r"attention\.output\.norm", "attend.residual.norm"),
+    (r"intermediate\.dense", "feed_forward.up"),
+    (r"output\.dense", "feed_forward.down"),
+    (r"output\.norm", "feed_forward.residual.norm"),
+    (r"pooler\.dense", "pooler"),
+    (r"weight$", "kernel"),
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Architecture:
+    layer: LayerConfig
+    depth: int
+    vocabulary: int
+    positions: int
+    segments: int
+
+    @staticmethod
+    def read(source: str) -> "Architecture":
+        published = hub.read_json(source, "config.json")
+        if published.get("model_type", "bert") != "bert" or "type_vocab_size" not in published:
+            raise CapjaxError(f"{source}: is a {published.get('model_type')} model; name a BERT.")
+        layer = LayerConfig(
+            width=published["hidden_size"],
+            heads=published["num_attention_heads"],
+            feed_forward=published["intermediate_size"],
+            activation=published["hidden_act"].replace("gelu_new", "gelu_tanh"),
+            norm_epsilon=published.get("layer_norm_eps", 1e-12),
+            dropout=published["hidden_dropout_prob"],
+            attention_dropout=published["attention_probs_dropout_prob"],
+        )
+        sizes = ("num_hidden_layers", "vocab_size", "max_position_embeddings", "type_vocab_size")
+        return Architecture(layer, *(published[key] for key in sizes))
+
+
+class Bert(nnx.Module):
+    def __init__(self, shape: Architecture, *, pools: bool, rngs: nnx.Rngs) -> None:
+        width, self.dropout, initialize = shape.layer.width, shape.layer.dropout, nnx.initializers.normal(0.02)
+        self.tokens = nnx.Param(initialize(rngs(), (shape.vocabulary, width)))
+        self.positions = nnx.Param(initialize(rngs(), (shape.positions, width)))
+        self.segments = nnx.Param(initialize(rngs(), (shape.segments, width)))
+        self.norm = layer_norm(shape.layer, rngs)
+        self.layers = nnx.List([EncoderLayer(shape.layer, rngs=rngs) for _ in range(shape.depth)])
+        self.pooler = Linear(width, width, rngs=rngs) if pools else None
+
+    def __call__(
+        self, ids: Int[Array, "batch time"], mask: Bool[Array, "batch time"], rngs: nnx.Rngs | None = None
+    ) -> Float[Array, "batch time width"]:
+        x = self.norm(self.tokens[...][ids] + self.positions[: ids.shape[1]] + self.segments[0])
+        x = dropout(x, self.dropout, rngs)
+        for layer in self.layers:
+            x = layer(x, mask[:, None], rngs)
+        return x
+
+    def pool(self, states: Float[Array, "batch time width"]) -> Float[Array, "batch width"]:
+        assert self.pooler is not None
+        return jnp.tanh(self.pooler(states[:, 0]))
+
+
+def import_weights(published: dict[str, np.ndarray], *, pools: bool) -> Weights:
+    """The encoder's own weights, under whatever prefix, without any head."""
+    bodies = ((_BODY.fullmatch(name), array) for name, array in published.items())
+    weights = {hub.rename(body[1], _RENAMES): array for body, array in bodies if body}
+    return {
+        name: np.ascontiguousarray(array.T) if name.endswith("kernel") else array
+        for name, array in weights.items()
+        if pools or not name.startswith("pooler.")
+    }

@@ -1,0 +1,102 @@
+"""Fine-tuning CLIP or SigLIP to find a photo's sentences in its article (Zhou et al. 2022, section 4)."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from pydantic import NonNegativeInt, PositiveFloat
+
+from capjax.context.article import Article
+from capjax.context.config import ContextConfig
+from capjax.data.batching import Batch, Buckets, Example, Layout
+from capjax.encoders import clip, hub
+from capjax.encoders.clip_inputs import ClipInputs
+from capjax.encoders.frozen import checked
+from capjax.errors import CapjaxError
+from capjax.layers.attention import MASKED
+from capjax.layers.blueprint import Blueprint, Weights
+from capjax.models.contract import Loss, Pictures, TaskConfig
+from capjax.records import Record
+from capjax.text.entities import stop_words
+
+_WORD = re.compile(r"\w\w+")
+
+
+class RetrieverConfig(TaskConfig):
+    base: str = ContextConfig().retriever
+    layers: NonNegativeInt | None = None
+    """How many of each tower's last layers learn, with its head. None trains everything."""
+    hard_negatives: NonNegativeInt = 2
+    """For each photo, drawn anew at every visit."""
+    temperature: PositiveFloat = 0.01
+
+    def fit(self, records: Iterable[Record], assets: Path) -> None:
+        if all(record.image is None for record in records):
+            raise CapjaxError('a retriever learns from photos, and no training record has an "image"; add them.')
+        ClipInputs(self.base).save(assets)
+
+    def featurizer(self, assets: Path, context: ContextConfig, pictures: Pictures | None) -> "Contrasts":
+        return Contrasts(ClipInputs(str(assets)), self.hard_negatives)
+
+    def build(self, assets: Path, rngs: nnx.Rngs) -> "Retriever":
+        return Retriever(self, ClipInputs(str(assets)), rngs=rngs)
+
+    def pretrained(self) -> Weights:
+        inputs = ClipInputs(self.base)
+        blueprint = Blueprint(lambda rngs: Retriever(self, inputs, rngs=rngs))
+        return checked(blueprint, clip.import_weights(hub.read_weights(self.base)), self.base)
+
+
+def hard_negatives(record: Record) -> list[str]:
+    """The article's sentences that share no word with the caption, stop words apart."""
+    content = set(_WORD.findall(" ".join(record.references).casefold())) - stop_words()
+    sentences = dict.fromkeys(sentence.text for sentence in Article(record).sentences)
+    return [text for text in sentences if content.isdisjoint(_WORD.findall(text.casefold()))]
+
+
+class Contrasts:
+    """A photo with its caption and, after that, some of its hard negatives."""
+
+    def __init__(self, inputs: ClipInputs, negatives: int) -> None:
+        self._inputs, self._negatives = inputs, negatives
+        self.layout = Layout((Buckets(("ids", "lengths"), (1 + negatives,)),))
+
+    def featurize(
+        self, record: Record, caption: str | None = None, random: np.random.Generator | None = None
+    ) -> Example:
+        negatives, inputs, has_image = hard_negatives(record), self._inputs, record.image is not None
+        drawn = (random or np.random.default_rng(0)).permutation(len(negatives))[: self._negatives]
+        ids, lengths = inputs.padded(inputs.ids([caption or "", *(negatives[n] for n in drawn)]), fully=True)
+        pixels = inputs.pixels(record) if has_image else np.zeros((inputs.size, inputs.size, 3), np.float32)
+        return {"ids": ids, "lengths": lengths, "pixels": pixels, "has_image": np.array(has_image)}
+
+
+class Retriever(clip.DualEncoder):
+    def __init__(self, config: RetrieverConfig, inputs: ClipInputs, *, rngs: nnx.Rngs) -> None:
+        super().__init__(inputs.text, inputs.image, rngs=rngs)
+        self.config = config
+
+    def loss(self, batch: Batch, key: jax.Array | None) -> Loss:
+        """A photo picks its caption among all the batch's texts, and a caption its photo among the batch's photos."""
+        ids, lengths, real = batch["ids"], batch["lengths"], batch["has_image"]
+        images = self.embed_images(batch["pixels"].astype(self.image.positions.dtype))
+        texts = self.embed_texts(ids.reshape(-1, ids.shape[-1]), lengths.reshape(-1)).reshape(*lengths.shape, -1)
+        scores = jnp.einsum("id,tkd->itk", images, texts) / self.config.temperature
+        # Another photo with the very same caption is no negative.
+        twin = (ids[:, None, None, 0] == ids[None]).all(-1) & ~jnp.eye(len(ids), dtype=bool)[..., None]
+        to_texts = jnp.where((lengths > 0) & ~twin, scores, MASKED)
+        to_images = jnp.where(real[:, None] & ~twin[..., 0], scores[..., 0], MASKED)
+        own = jnp.diagonal(scores[..., 0])
+        losses = (jax.nn.logsumexp(to_texts, (1, 2)) + jax.nn.logsumexp(to_images, 0)) / 2 - own
+        found = (own >= to_texts.max((1, 2))).sum(where=real, dtype=jnp.float32)
+        return Loss(losses.sum(where=real), real.sum(dtype=jnp.float32), {"accuracy": found})
+
+    def rate(self, name: str) -> float:
+        tower, part, *rest = name.split(".")
+        if self.config.layers is None or part in ("last_norm", "head"):
+            return 1.0
+        return float(part == "layers" and int(rest[0]) >= len(getattr(self, tower).layers) - self.config.layers)

@@ -1,0 +1,39 @@
+"""The context that a run trains on: the config's strategy, or the one that its records were selected by."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from capjax import config as configs
+from capjax import console
+from capjax.context.config import STRATEGIES, ContextConfig
+from capjax.context.selector import Selected, Selector
+from capjax.errors import CapjaxError
+from capjax.records import Record
+
+
+def adopt(config: ContextConfig, records: Sequence[Record], overrides: Mapping[str, Any]) -> ContextConfig:
+    """If the records have selections, the settings that made them, so that the model goes on selecting alike."""
+    selections = ((record.origin, record.selection) for record in records)
+    made = ((origin, {"strategy": each.strategy, **each.settings}) for origin, each in selections if each)
+    origin, settings = next(made, ("", {}))
+    if other := next((place for place, each in made if each != settings), None):
+        raise CapjaxError(f"{other}: was selected in another way than {origin}; select them all alike.")
+    if not settings:
+        return config.anchored()
+    if settings["strategy"] not in STRATEGIES:
+        console.warn(f"training on the records' own selections; a record without one will get {config.strategy}")
+        return config.anchored()
+    adopted = configs.build(ContextConfig, settings | {"dropout": config.dropout}, where=f"{origin}: selection")
+    for key in (name.removeprefix("context.") for name in overrides if name.startswith("context.")):
+        if getattr(adopted, key, None) != getattr(config.anchored(), key, None):
+            raise CapjaxError(f"{origin}: was selected with {key} {getattr(adopted, key)}; drop --set context.{key}.")
+    console.note(f"the records were selected by {adopted.strategy}, and the run takes that as its context")
+    return adopted
+
+
+def with_selections(config: ContextConfig, *splits: Sequence[Record]) -> Sequence[Sequence[Record]]:
+    """A strategy that needs no model is left for the pipeline, where it follows the dropping of parts."""
+    if config.oracle:
+        console.warn(f"{config.oracle} reads the reference: this model can be evaluated, but will not caption")
+    selector = Selector(config)
+    return [Selected(records, selector) for records in splits] if config.needs else splits
