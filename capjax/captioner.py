@@ -69,7 +69,8 @@ def load(model: StrPath | None = None) -> Captioner:
 
 def _without_oracle(record: Record) -> Record:
     if record.oracle:
-        raise CapjaxError(f"{record.origin}: its selection, {record.oracle}, read the reference; {_ONLY_EVALUATE}")
+        cure = _ONLY_EVALUATE if record.selection else 'if its field "oracle" means something else, rename it.'
+        raise CapjaxError(f"{record.origin}: is marked as having read the reference ({record.oracle}); {cure}")
     return record
 
 

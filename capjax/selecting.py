@@ -39,15 +39,15 @@ def select_file(
     source: Path, output: Path, strategy: str, settings: Mapping[str, Any], options: ReadOptions, skips: Skips
 ) -> int:
     """Writes JSON Lines, and returns how many. The records of a folder of splits each get their `split`."""
-    if output.is_dir():
-        raise CapjaxError(f"{output}: is a folder; name a file, such as selected.jsonl.")
+    if output.is_dir() or output.suffix.lower() in (*kinds.TABLES, ".gz"):
+        raise CapjaxError(f"{output}: cannot hold JSON Lines; name a file such as selected.jsonl.")
     if kinds.parts(source)[1] in (*documents.SUFFIXES, *pictures.SUFFIXES):
         raise CapjaxError(f"{source}: is not a table of records; make one with `capjax extract`.")
     files = split_files(source)
     if output.resolve() in [path.resolve() for path in files.values()]:
         raise CapjaxError(f"{output}: is also an input; name another file to write.")
     pairs = split_records(source, skips, options=options)
-    records = (record if None in files else record.replace(split=split) for split, record in pairs)
+    records = (record for _, record in pairs) if None in files else _joined(pairs)
     count = 0
     with atomic(output) as draft, draft.open("w", encoding="utf-8") as file:
         for record in console.track(_selected(records, strategy, settings, skips), "selecting context"):
@@ -57,14 +57,22 @@ def select_file(
     return count
 
 
+def _joined(pairs: Iterable[tuple[str, Record]]) -> Iterator[Record]:
+    """Each split's file may count its ids from 1, so an id that another has used gets the split's name before it."""
+    seen = set[int]()
+    for split, record in pairs:
+        yield record.replace(split=split, id=f"{split}-{record.id}" if hash(record.id) in seen else record.id)
+        seen.add(hash(record.id))
+
+
 def _selected(records: Iterable[Record], strategy: str, settings: Mapping[str, Any], skips: Skips) -> Iterator[Record]:
     values = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in settings.items()}
     config = configs.build(ContextConfig, {"strategy": strategy}, values, where="context").anchored()
-    stamps = tuple(path.stat().st_mtime_ns for path in config.local_models().values())
+    stamps = tuple(path.stat().st_mtime_ns for key in config.needs for path in config.local_files(key))
     return _selector(config, stamps)((record.replace(selection=None) for record in records), skips)
 
 
 @functools.lru_cache(maxsize=1)
 def _selector(config: ContextConfig, stamps: tuple[int, ...]) -> Selector:
-    """Keeps the models loaded from one call to the next, unless their folders were replaced."""
+    """Keeps the models loaded from one call to the next, unless their files were replaced."""
     return Selector(config)

@@ -15,12 +15,13 @@ import capjax
 from capjax import CapjaxError, Record, selecting
 from capjax.context import focus
 from capjax.context.article import Article, Names
-from capjax.context.config import STRATEGIES
+from capjax.context.config import STRATEGIES, ContextConfig
 from capjax.context.dropout import DropoutConfig, drop_parts
 from capjax.context.relations import Pair, Relation, either_way
 from capjax.context.tools import Tools
 from capjax.models.retriever import hard_negatives
 from capjax.text.sentences import passages
+from capjax.training.context import adopt
 from tests.helpers import TINY, cli, read_jsonl, write_jsonl
 
 NAMES = {"Ash": "PERSON", "Birch": "PERSON", "Elmtown": "GPE", "Tuesday": "DATE", "1980": "DATE", "Oak Cup": "EVENT"}
@@ -185,6 +186,44 @@ def test_names_are_whole_words_in_their_own_case():
     assert names.find("Ashes, ash, Cafe Ash") == [("the Café Ash's", 12, 20), ("Ash", 17, 20)]
 
 
+@pytest.mark.parametrize(("name", "text"), [("Müller", "Mu\u0308ller"), ("Mu\u0308ller", "Muller"), ("U.S.", "US")])
+def test_names_match_in_any_spelling_of_accents_and_initials(name, text):
+    assert Names([name]).find(f"{text} won") == [(name, 0, len(text))]
+
+
+def test_the_title_ranks_a_single_paragraph_too():
+    record = Record(id="1", title="Ash came", paragraphs=["Dogs bark.Mrs.Ash came."], image_position=0)
+    assert capjax.select(record, "clip-top-k", sentences=1).selection.text == "Mrs.Ash came."
+
+
+def test_a_title_that_opens_the_text_is_given_once():
+    assert capjax.select(Record(id="1", title="Rain", paragraphs=["Rain"]), "global").selection.text == "Rain"
+
+
+def test_splits_that_count_alike_can_share_a_file(tmp_path):
+    for split in ("train", "test"):
+        write_jsonl(tmp_path / "in" / f"{split}.jsonl", [{"id": 1, "title": split}])
+    cli("select", tmp_path / "in", "--strategy", "global", "--output", tmp_path / "out.jsonl")
+    assert [(each.id, each.split) for each in capjax.read(tmp_path / "out.jsonl")] == [
+        ("1", "test"),
+        ("train-1", "train"),
+    ]
+
+
+def test_a_replaced_entity_model_selects_anew(tmp_path):
+    for name, expected in (("Birch", "Birch was glad."), ("Ash", f"{WON}\n{SERVE}")):
+        nlp = spacy.blank("en")
+        nlp.add_pipe("entity_ruler").add_patterns([{"label": "PERSON", "pattern": name}])
+        nlp.to_disk(tmp_path)
+        assert capjax.select(STORY, "oracle-sentence", entity_model=tmp_path).selection.text == expected
+
+
+def test_an_unknown_oracle_cannot_train_unmarked():
+    selection = capjax.select(STORY, "global").selection.model_copy(update={"oracle": True})
+    with pytest.raises(CapjaxError, match="mark of the oracle global"):
+        adopt(ContextConfig(), [STORY.replace(selection=selection)], {})
+
+
 def test_a_mention_that_is_a_paragraph_counts_once():
     article = Article(Record(id="1", paragraphs=["", "One."], mentions=["One.", "Two."]))
     assert [each[:3] for each in article.paragraphs] == [("One.", "paragraphs", 1), ("Two.", "mentions", 1)]
@@ -241,6 +280,8 @@ def test_an_export_carries_its_strategy_and_its_models(models, sample, tmp_path,
     capjax.train(TINY, data, tmp_path / "run", overrides={"context": context, "train.steps": 2})
     capjax.export(tmp_path / "run", tmp_path / "export")
     shutil.rmtree(names)
+    with pytest.raises(CapjaxError, match="has gone or changed"):
+        capjax.export(tmp_path / "run", tmp_path / "again")
     seen, original = [], focus.focus
     monkeypatch.setattr(focus, "focus", lambda articles, *rest: seen.extend(articles) or original(articles, *rest))
     assert len(capjax.load((tmp_path / "export").rename(tmp_path / "moved")).caption([STORY])) == len(seen) == 1

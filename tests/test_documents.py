@@ -283,3 +283,74 @@ def test_real_jats_and_latex():
         assert all(
             len(r.mentions) == len(f["mentions"]) for r, f in zip(records, truth.get("figures", ()), strict=False)
         )
+
+
+def latex(folder, body, preamble=""):
+    text = rf"\documentclass{{report}}\graphicspath{{{{figs/}}}}{preamble}\begin{{document}}{body}\end{{document}}"
+    return read(folder / "main.tex", text)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (r"We run \texttt{grep} on \textsf{Net} with \mbox{R-50}.", "We run grep on Net with R-50."),
+        (r"One\\[2mm] two. \[ x \] End.", "One two. End."),
+        (r"\Crefrange{a}{a} show \model.", "Figure 1–1 show Fast."),
+    ],
+)
+def test_latex_loses_no_words(folder, body, expected):
+    (folder / "mine.sty").write_text(r"\newcommand{\model}{Fast} \def\end@x{1}")
+    figure = r"\begin{figure}\includegraphics{a}\caption{C}\label{a}\end{figure}"
+    assert latex(folder, body + figure, r"\usepackage{url, mine}\let\ifanon\iffalse")[0].paragraphs == (expected,)
+
+
+def test_latex_figures_in_minipages_and_chapters(folder):
+    def figure(*captions, last=""):
+        pages = (rf"\begin{{minipage}}{{5cm}}{each}\includegraphics{{a}}\end{{minipage}}" for each in captions)
+        return rf"\chapter{{C}}\begin{{figure}}{''.join(pages)}{last}\end{{figure}}"
+
+    body = figure(r"\caption{L}", r"\caption{R}") + r"\appendix" + figure(r"\caption*{(a)}", last=r"\caption{All}")
+    expected = [("Figure 1.1", "L"), ("Figure 1.2", "R"), ("Figure A.1", "All")]
+    assert summary(latex(folder, body)) == [(*each, True, 0) for each in expected]
+
+
+def test_markdown_captions_over_and_under_their_pictures(folder):
+    picture = "![alt](figs/a.png)"
+    text = f"**Figure 1** Loss\n\n{picture}\n\nFigure 2. Gain\n\n{picture}\n\nProse.\n{picture}\n*A fire*\n"
+    records = read(folder / "a.md", text)
+    assert [(r.label, r.caption) for r in records] == [("Figure 1", "Loss"), ("Figure 2", "Gain"), ("", "A fire")]
+    assert records[0].paragraphs == ("Prose.",)
+
+
+def test_word_figures_in_apa_style_and_side_by_side(folder):
+    document, picture = docx.Document(), str(folder / "figs" / "a.png")
+    document.add_paragraph("Figure 1"), document.add_paragraph("Loss"), document.add_picture(picture)
+    document.add_paragraph("Prose.")
+    table = document.add_table(2, 2)
+    for n in range(2):
+        table.cell(0, n).paragraphs[0].add_run().add_picture(picture)
+        table.cell(1, n).text = f"Fig. {n + 2} Gain"
+    document.save(folder / "a.docx")
+    expected = [("Figure 1", "Loss"), ("Fig. 2", "Gain"), ("Fig. 3", "Gain")]
+    assert summary(capjax.read(folder / "a.docx", ocr=False)) == [(*each, True, 0) for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("markup", "credit"),
+    [
+        ("<figure><img src=silicon.png><figcaption>The <cite>Ark</cite> sails.</figcaption></figure>", ""),
+        ("<figure><img src=x data-srcset='x 1w,silicon.png 2w'><figcaption>The Ark sails.</figcaption></figure>", ""),
+        ("<p><img src=silicon.png></p><p><em>The Ark sails. Ash Elm/Getty Images</em></p>", "Ash Elm/Getty Images"),
+        (
+            "<figure><picture><source srcset='silicon.png 1x'><img src='data:,'></picture>"
+            "<figcaption>The Ark sails. (Ash Elm/Reuters)</figcaption></figure>",
+            "Ash Elm/Reuters",
+        ),
+    ],
+)
+def test_more_ways_to_mark_up_a_photo(folder, markup, credit):
+    Image.new("RGB", (200, 120)).save(folder / "silicon.png")
+    first, second, *rest = (f"<p>{text}</p>" for text in STORY)
+    [record] = read(folder / "a.html", f"<article><h1>Flood</h1>{first}{second}{markup}{''.join(rest)}</article>")
+    assert (record.caption, record.credit, record.image.name) == ("The Ark sails.", credit, "silicon.png")
+    assert record.paragraphs == tuple(STORY)

@@ -1,7 +1,10 @@
 import gzip
 import json
+import re
+import zipfile
 from collections import Counter
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,7 +55,7 @@ BAD_LINES = {
     b'{"id": "b", "paragraphs": "x"}': "paragraphs: should be a list, not 'x'",
     b'{"id": "b", "title": "x", "caption": 3}': "caption: should be text or a list of texts",
     b'{"id": "b", "ocr": [{"text": 1}]}': "ocr.0.text: should be a valid string",
-    b'{"id": "b", "story": "x"}': "has no image, title",
+    b'{"id": "b", "copy": "x"}': "has no image, title",
     b'{"id": "b", "image": "gone.png"}': "the image .*gone.png is not there",
 }
 
@@ -129,3 +132,38 @@ def test_an_empty_split_is_named(tmp_path):
     write_jsonl(tmp_path / "val.jsonl", [])
     with pytest.raises(CapjaxError, match=r"val\.jsonl: the validation split is empty"):
         list(split_records(tmp_path, Skips()))
+
+
+def test_a_workbook_reads_as_excel_shows_it(tmp_path, capsys):
+    book = openpyxl.Workbook()
+    for row in (["id", "title", "text", "page"], [7, "=A2", "One_x000D_", "A1"], [8, "=typed"]):
+        book.active.append(row)
+    book.active["A2"].number_format = "000"
+    book.active.merge_cells("C2:C3")
+    book.copy_worksheet(book.active)
+    book.save(tmp_path / "new.xlsx")
+    with zipfile.ZipFile(tmp_path / "new.xlsx") as new, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved:
+        for name in new.namelist():
+            saved.writestr(name, re.sub(rb"<f>A2</f><v ?(/>|></v>)", b"<f>A2</f><v>7</v>", new.read(name)))
+    records = capjax.read(tmp_path / "saved.xlsx")
+    assert [(r.id, r.title, r.paragraphs) for r in records] == [("007", "7", ("One",)), ("8", "=typed", ("One",))]
+    assert records[0].print_page == "A1"
+    assert "only its first sheet" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.txt", "id\ttitle\r\nx\tZoë\r\n".encode("utf-16")),
+        ("a.json", '{"id":{"0":"x"},"title":{"0":"Zoë"}}'.encode()),
+    ],
+)
+def test_excel_s_unicode_text_and_pandas_columns(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    assert [(record.id, record.title) for record in capjax.read(tmp_path / name)] == [("x", "Zoë")]
+
+
+def test_an_article_in_an_unknown_column_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text(f"id,title,Copy\n1,T,{'word ' * 20}\n2,T,{'word ' * 20}\n")
+    capjax.read(tmp_path / "a.csv")
+    assert capsys.readouterr().err.count("--column paragraphs=Copy") == 1

@@ -89,7 +89,7 @@ def column_names(assignments: list[str] | None) -> dict[str, str]:
     pairs = [assignment.partition("=") for assignment in assignments or []]
     for field, _, name in pairs:
         if not name:
-            raise CapjaxError(f"--column {field}: write it as FIELD=NAME, such as paragraphs=Story.")
+            raise CapjaxError(f"--column {field}: write it as FIELD=NAME, such as paragraphs=Copy.")
     return {field.strip(): name for field, _, name in pairs}
 
 

@@ -1,6 +1,7 @@
 """A record's text in the units that strategies choose among, and the search for names in it."""
 
 import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,7 @@ from capjax.text.sentences import passages
 
 # A paragraph of more words than the first has lost its breaks, and is regrouped in about the second.
 _LONGEST_PARAGRAPH, _USUAL_PARAGRAPH = 250, 50
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"(?:[A-Z]\.){2,}|[\w\u0300-\u036f]+")  # "U.S." is one word, and accents may stand apart.
 
 
 class Passage(NamedTuple):
@@ -42,8 +43,9 @@ class Article:
     def opening(self) -> Iterator[Kept]:
         """The global context."""
         yield Passage(self.record.title, "title", 0, 0).kept("the title")
-        if first := next(self._groups(), None):
-            yield self._joined(first).kept("the first paragraph")
+        for first in map(self._joined, itertools.islice(self._groups(), 1)):
+            if first.text != self.record.title.strip():
+                yield first.kept("the first paragraph")
 
     def _groups(self) -> Iterator[list[Passage]]:
         """The sentences of each paragraph."""
@@ -67,7 +69,7 @@ class Names:
     def __init__(self, names: Iterable[str]) -> None:
         self._names: dict[tuple[str, ...], str] = {}
         for name in names:
-            self._names.setdefault(tuple(_WORD.findall(_folded(bare(name)))), name)
+            self._names.setdefault(tuple(map(_folded, _WORD.findall(bare(name)))), name)
         self._lengths = sorted(set(map(len, self._names)) - {0})
 
     def find(self, text: str) -> list[tuple[str, int, int]]:
@@ -94,5 +96,5 @@ def _regrouped(sentences: list[Passage]) -> Iterator[list[Passage]]:
 
 def _folded(text: str) -> str:
     if text.isascii():
-        return text
+        return text.replace(".", "")
     return "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))

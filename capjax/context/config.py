@@ -1,5 +1,6 @@
 """The settings of context selection."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -74,6 +75,22 @@ class ContextConfig(Config):
         paths = {key: Path(getattr(self, key)).expanduser() for key in self.needs if getattr(self, key) not in RULES}
         return {key: path.resolve() for key, path in paths.items() if path.exists()}
 
+    def local_files(self, key: str) -> list[Path]:
+        path = self.local_models().get(key)
+        return [each for each in (path, *sorted(path.rglob("*"))) if each.is_file()] if path else []
+
+    def digests(self) -> dict[str, str]:
+        """Of the contents of each local model."""
+        return {key: _digest(self.local_files(key)) for key in self.local_models()}
+
     def anchored(self) -> Self:
         """The same from any working folder."""
         return self.model_copy(update={key: str(path) for key, path in self.local_models().items()})
+
+
+def _digest(paths: list[Path]) -> str:
+    whole = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()

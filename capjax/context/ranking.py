@@ -39,8 +39,8 @@ def _distinct(sentences: list[Passage]) -> list[Passage]:
 def _by_title(article: Article, sentences: list[Passage]) -> list[float]:
     """The title's words that each sentence has, weighted by their rarity in the article. It needs no model.
 
-    If the picture's place is known, nearer sentences count for more, and the opening, which only echoes the title,
-    for nothing.
+    If the picture's place is known, nearer sentences count for more, and the first paragraph, which only echoes the
+    title, comes last.
     """
     record = article.record
     title, *bags = (set(_STEM.findall(text.casefold())) for text in (record.title, *(each.text for each in sentences)))
@@ -48,5 +48,10 @@ def _by_title(article: Article, sentences: list[Passage]) -> list[float]:
     scores = [math.fsum(math.log((1 + len(bags)) / counts[word]) for word in bag & title) for bag in bags]
     if record.image_position is None:
         return scores
-    nearness = (bool(each.item) / (1 + abs(each.item - record.image_position + 0.4)) for each in sentences)
-    return [(1 + score) * weight for score, weight in zip(scores, nearness, strict=True)]
+    position, first = record.image_position - 0.4, article.paragraphs[0].text if sentences else ""
+    return [
+        -1 / (1 + score)
+        if each.text in first
+        else (1 + score) / (1 + abs(each.item - position) * (each.field != "mentions"))
+        for score, each in zip(scores, sentences, strict=True)
+    ]

@@ -50,7 +50,7 @@ class Tools:
         """Changes whenever the model under this key of the config does."""
         source = getattr(self._config, key)
         if key == "entity_model":
-            return f"{source} {self.recognizer.identity}"
+            return " ".join([self.recognizer.identity, *map(hub.stamp, self._config.local_files(key))])
         if key == "tokenizer":
             return hub.stamp(hub.fetch(source, "tokenizer.json")) if self._config.tokens else ""
         if key == "relations" and source in RULES:

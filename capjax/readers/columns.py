@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from capjax import console
 from capjax.errors import BadRecordError, CapjaxError, suggest
 from capjax.text.sentences import paragraphs
 
@@ -15,7 +16,7 @@ _USUAL_NAMES = {
     "document_id": ("doc_id", "article_id", "paper_id", "story_id"),
     "image": ("file_name", "file", "image_path", "image_file", "photo", "picture"),
     "title": ("headline",),
-    "paragraphs": ("article", "text", "body", "context"),
+    "paragraphs": ("article", "text", "body", "context", "story", "content"),
     "image_position": (),
     "label": (),
     "mentions": ("mention",),
@@ -26,6 +27,7 @@ _USUAL_NAMES = {
     "credit": ("photo_credit",),
     "split": (),
 }
+_PROSE_WORDS = 20
 _LISTS = ("paragraphs", "mentions", "ocr", "box", "caption")
 
 
@@ -35,7 +37,7 @@ class Columns:
         for field in chosen:
             if field not in _USUAL_NAMES:
                 raise CapjaxError(f"--column {field}: a record has no such field; {suggest(field, _USUAL_NAMES)}")
-        self._chosen = dict(chosen)
+        self._chosen, self._has_warned = dict(chosen), False
         # The user's choice wins over a field's own name, which wins over its other names.
         self._meaning = {_key(name): (2, field) for field, names in _USUAL_NAMES.items() for name in names}
         self._meaning |= {_key(field): (1, field) for field in _USUAL_NAMES}
@@ -56,17 +58,28 @@ class Columns:
             if meaning := self._meaning.get(_key(name)):
                 candidates.setdefault(meaning[1], []).append((meaning[0], name))
         fields = dict(row)
+        if not (strict or self._has_warned or candidates.keys() & {"paragraphs", "mentions"}):
+            self._warn_of_prose(row, origin)
         for field, found in candidates.items():
             (rank, name), *others = sorted(found)
             if others and others[0][0] == rank:
                 raise CapjaxError(
                     f"{origin}: both {name} and {others[0][1]} could be {field}; pass --column {field}=NAME."
                 )
-            if not (strict and name == field):
+            is_print_page = field == "page" and re.search("[A-Za-z]", str(row[name] or "")) and not strict
+            if is_print_page:  # A newspaper's "A1" is no page of a PDF.
+                fields["print_page"] = fields.pop(name)
+            elif not (strict and name == field):
                 fields.pop(name, None)
                 fields[field] = _value(field, row[name], origin)
         is_record = strict and ("id" in row or fields.keys() == row.keys())
         return fields if is_record else _identified(fields, origin)
+
+    def _warn_of_prose(self, row: Mapping[str, Any], origin: str) -> None:
+        for name, cell in row.items():
+            if _key(name) not in self._meaning and isinstance(cell, str) and len(cell.split()) >= _PROSE_WORDS:
+                console.warn(f"{origin}: {name} is not read as the article; if it is, pass --column paragraphs={name}")
+                self._has_warned = True
 
 
 def _key(name: str) -> str:

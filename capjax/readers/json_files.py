@@ -26,7 +26,9 @@ def rows(path: Path) -> Iterator[tuple[str, Any]]:
         value = _coco(path, value)
     elif isinstance(value, dict):
         lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
-        if value and all(isinstance(each, dict) for each in value.values()):
+        if value and all(isinstance(each, dict) and "0" in each for each in value.values()):  # By column, as pandas.
+            value = [{name: cells.get(n) for name, cells in value.items()} for n in next(iter(value.values()))]
+        elif value and all(isinstance(each, dict) for each in value.values()):
             value = [{"id": key, **row} for key, row in value.items()]
         elif len(lists) == 1 and "ocr" not in value:
             value = lists[0]

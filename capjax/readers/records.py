@@ -43,7 +43,7 @@ def read(
     """Reads a table of records, a document, an image, or a folder of these.
 
     `context` is a text file with an image's article. `columns` gives the column for each field that has an unusual
-    name, as in {"paragraphs": "Story"}. A document takes files only from its own folder, or from `root`, and from the
+    name, as in {"paragraphs": "Copy"}. A document takes files only from its own folder, or from `root`, and from the
     web only with `fetch_images`. Figures with no text layer get OCR unless `ocr` is False; records, if it is True.
     With `skip_bad`, a bad record is reported on standard error and left out.
     """
@@ -116,7 +116,7 @@ def _records(path: Path, skips: Skips, options: ReadOptions) -> Iterator[Record]
 def _rows(path: Path, skips: Skips, columns: Columns) -> Iterator[tuple[str, dict[str, Any]]]:
     suffix = kinds.parts(path)[1]
     rows: Iterator[tuple[str, Any]]
-    if is_table := suffix in kinds.TABLES:
+    if is_table := suffix in kinds.TABLES or (suffix == ".txt" and _has_tabs(path)):
         lack = "with two known columns, such as image and article; name yours with --column FIELD=NAME"
         rows = read_table(path, lambda names: columns.recognized(names) > 1, lack, skips)
     else:
@@ -128,6 +128,12 @@ def _rows(path: Path, skips: Skips, columns: Columns) -> Iterator[tuple[str, dic
             if not number:
                 columns.require_chosen(row, origin)
             yield origin, columns.fields(row, origin, strict=not is_table and suffix != ".json")
+
+
+def _has_tabs(path: Path) -> bool:
+    """As in Excel's "Unicode Text"."""
+    with open_text(path) as file:
+        return bool(re.match(r"[^{\t]+\t", file.readline(10_000)))
 
 
 def _has_lines(path: Path) -> bool:

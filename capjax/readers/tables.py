@@ -3,18 +3,18 @@
 import csv
 import io
 import itertools
-import warnings
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from capjax import console
 from capjax.errors import BadRecordError, CapjaxError, Skips
-from capjax.files import decode, open_archive, read_bytes
+from capjax.files import decode, read_bytes
+from capjax.readers.workbooks import MAX_COLUMNS, read_sheets
 
 MAX_BYTES = 2**29
 """Of a file, and of a workbook once unpacked."""
-MAX_ROWS, MAX_COLUMNS = 1_100_000, 256
+MAX_ROWS = 1_100_000
 _HEADER_WITHIN = 50
 _Grid = Iterator[Sequence[Any]]
 
@@ -29,7 +29,8 @@ def read_table(
     Rows above the header are ignored. `lack` ends the sentence "has no header row …".
     """
     data, failure = read_bytes(path, MAX_BYTES), None
-    for grid in _workbook(path) if data.startswith(b"PK\3\4") else _delimited(path, decode(data, path)):
+    sheets = iter(read_sheets(path, MAX_BYTES) if data.startswith(b"PK\3\4") else ())
+    for grid in sheets if data.startswith(b"PK\3\4") else _delimited(path, decode(data, path)):
         rows = ((number, [_text(cell) for cell in row]) for number, row in enumerate(grid, start=1))
         try:
             number, header = next((row for row in itertools.islice(rows, _HEADER_WITHIN) if is_header(row[1])), (0, []))
@@ -37,6 +38,8 @@ def read_table(
             failure = failure or error
             continue
         if header:
+            if any(is_header(list(map(_text, row))) for sheet in sheets for row in sheet[:_HEADER_WITHIN]):
+                console.warn(f"{path}: only its first sheet of records is read; save each other one as a file")
             return _body(path, rows, _distinct(header, f"{path}:{number}"), skips)
     raise failure or CapjaxError(f"{path}: has no header row {lack}.")
 
@@ -67,21 +70,6 @@ def _distinct(header: list[str], origin: str) -> list[str]:
 
 def _text(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
-
-
-def _workbook(path: Path) -> Iterator[_Grid]:
-    import openpyxl
-
-    open_archive(path, MAX_BYTES).close()
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # Of features that we do not read.
-            sheets = openpyxl.load_workbook(file, read_only=True).worksheets
-            for sheet in sheets:
-                sheet.reset_dimensions()  # Some programs state them wrongly.
-            grids = [[row[:MAX_COLUMNS] for row in sheet.iter_rows(values_only=True)] for sheet in sheets]
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError):
-        raise CapjaxError(f"{path}: is not a readable Excel workbook; save it as .xlsx or .csv.") from None
-    return map(iter, grids)
 
 
 def _delimited(path: Path, text: str) -> Iterator[_Grid]:

@@ -8,11 +8,14 @@ from capjax.text.figures import NUMBER
 LABEL = re.compile(
     rf"((?:(?:Supplementary|Extended Data|Appendix)\s)?(?i:fig(?:ure)?)\.?\s{{0,2}}{NUMBER})\s?([.:|—–-](?!\d)|$)?\s*"
 )
+_OPENING = re.compile(r"\s[A-Z][a-z]")
+_AGENCY = r"(?:AP|AFP|Reuters|REUTERS|Getty|EPA|Bloomberg|Shutterstock|Associated Press|The New York Times)"
 _ROLE = r"(?:photo(?:graph)?s?|images?|pictures?|illustration|graphic)"
 _CREDIT = re.compile(
     rf"(?:^|(?<=[.!?”\")\]])\s*|\s*[(\[|]\s*|(?=Credits?:)|\s(?=©|(?:Submitted|File|Staff) [Pp]hoto$))"
     rf"(?:(?i:(?:{_ROLE} )?(?:credits?\s?(?::|\.\.\.)|courtesy(?: of|:)?|copyright:)|{_ROLE}(?: by\b|:)|source:)\s*"
     r"|(?=©|(?:AP|AFP|Reuters|REUTERS|Getty|EPA|Submitted|File|Staff)(?: [Pp]hotos?| Images)?(?:/|[)\]]?$))"
+    rf"|(?=[A-Z][\w'’-]+(?: [A-Z][\w'’-]+){{1,3}} ?/ ?{_AGENCY}[\w /]{{0,30}}[)\]]?$)"
     r"|(?<=\[)(?=[A-Z][^\[\].]{1,60}\]$))"
     r"(.{1,160}?)[)\]]?$"
 )
@@ -31,9 +34,12 @@ def without_captions(text: str, captions: Sequence[str]) -> str:
 
 
 def split_label(text: str, *, styled: bool = False) -> tuple[str, str]:
-    """The label, if the text has one, and the rest. "Figure 2 shows" has none, unless it is `styled` as a caption."""
+    """The label, if the text has one, and the rest. "Figure 2 shows" has none, unless it is `styled` as a caption.
+
+    "Figure 2 Test loss" has one, as some publishers print it.
+    """
     match = LABEL.match(text)
-    if match and (styled or match[2] is not None):
+    if match and (styled or match[2] is not None or _OPENING.match(text, match.end() - 1)):
         return " ".join(match[1].split()), text[match.end() :]
     return "", text
 

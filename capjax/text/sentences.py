@@ -12,7 +12,7 @@ _ABBREVIATIONS_BEFORE_NUMBERS = frozenset({"no", "nos", "p", "c", "ca"})
 _STOP = re.compile(r"""[.!?…]["'”’)\]]{0,3}(?=\s+["'“‘(\[]?(\w))|[。！？](?=(.))""")
 _LAST_WORD = re.compile(r"[\w.]*$")
 _INITIALS = re.compile(r"(?:[A-Z]\.)*[A-Z]")
-LOST_BREAK = re.compile(r"(?:(?<=[a-z]{2}[.!?])|(?<=[.!?]”))(?=“?[A-Z][a-z ])")
+LOST_BREAK = re.compile(r"(?<!\b(?:Mrs|Gov|Sen|Rep|Gen|Rev)\.)(?:(?<=[a-z]{2}[.!?])|(?<=[.!?]”))(?=“?[A-Z][a-z ])")
 """Where two paragraphs ran together with no space."""
 _PIECE = re.compile(r"\S{1,100}(?:\s+\S{1,100}){0,99}")
 

@@ -1,6 +1,6 @@
 """The context that a run trains on: the config's strategy, or the one that its records were selected by."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from capjax import config as configs
@@ -8,13 +8,12 @@ from capjax import console
 from capjax.context.config import STRATEGIES, ContextConfig
 from capjax.context.selector import Selected, Selector
 from capjax.errors import CapjaxError
-from capjax.records import Record
+from capjax.records import Record, Selection
 
 
-def adopt(config: ContextConfig, records: Sequence[Record], overrides: Mapping[str, Any]) -> ContextConfig:
+def adopt(config: ContextConfig, records: Iterable[Record], overrides: Mapping[str, Any]) -> ContextConfig:
     """If the records have selections, the settings that made them, so that the model goes on selecting alike."""
-    selections = ((record.origin, record.selection) for record in records)
-    made = ((origin, {"strategy": each.strategy, **each.settings}) for origin, each in selections if each)
+    made = ((record.origin, _settings(record.selection, record.origin)) for record in records if record.selection)
     origin, settings = next(made, ("", {}))
     if other := next((place for place, each in made if each != settings), None):
         raise CapjaxError(f"{other}: was selected in another way than {origin}; select them all alike.")
@@ -29,6 +28,13 @@ def adopt(config: ContextConfig, records: Sequence[Record], overrides: Mapping[s
             raise CapjaxError(f"{origin}: was selected with {key} {getattr(adopted, key)}; drop --set context.{key}.")
     console.note(f"the records were selected by {adopted.strategy}, and the run takes that as its context")
     return adopted
+
+
+def _settings(selection: Selection, origin: str) -> dict[str, Any]:
+    strategy = selection.strategy
+    if selection.oracle and not (strategy in STRATEGIES and ContextConfig(strategy=strategy).oracle):
+        raise CapjaxError(f"{origin}: a model cannot carry the mark of the oracle {strategy}; select with one of ours.")
+    return {"strategy": strategy, **selection.settings}
 
 
 def with_selections(config: ContextConfig, *splits: Sequence[Record]) -> Sequence[Sequence[Record]]:

@@ -1,5 +1,6 @@
 """A run, from a config and data to a workdir."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -58,7 +59,9 @@ def train(
     builder = settings.model.builder
     sets = [prepared.DataSet(n, builder=builder, columns=columns, data_dir=data_dir, skip_bad=skip_bad) for n in names]
     training, validation = _usable_records(names, sets, Skips(skip_bad))
-    settings = settings.model_copy(update={"context": adopt(settings.context, training, overrides or {})})
+    settings = settings.model_copy(
+        update={"context": adopt(settings.context, itertools.chain(training, validation), overrides or {})}
+    )
 
     folder = Workdir(Path(workdir))
     with folder.claim():

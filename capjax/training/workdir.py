@@ -56,7 +56,14 @@ class Workdir:
             lock.release()
 
     def config(self) -> RunConfig:
-        return configs.build(RunConfig, read_manifest(self.manifest, FORMAT)["config"], where=self.manifest)
+        """The run's settings, if the local models that chose its context are still as they were."""
+        manifest = read_manifest(self.manifest, FORMAT)
+        config = configs.build(RunConfig, manifest["config"], where=self.manifest)
+        for key, _ in manifest.get("context", {}).items() - config.context.digests().items():
+            raise CapjaxError(
+                f"{getattr(config.context, key)}: has gone or changed since {self.path} used it; restore it."
+            )
+        return config
 
     def begin(self, config: RunConfig, data: list[dict[str, Any]]) -> Progress | None:
         """Records the run, and returns where it stands if it is being resumed."""
@@ -70,7 +77,8 @@ class Workdir:
                 raise CapjaxError(
                     f"{self.path}: holds another run ({'; '.join(changes)}); undo that, or name a new workdir."
                 )
-        write_json(self.manifest, {"format": FORMAT, "config": config.model_dump(mode="json"), "data": data})
+        sources = {"data": data, "context": config.context.digests()}
+        write_json(self.manifest, {"format": FORMAT, "config": config.model_dump(mode="json"), **sources})
         return progress
 
     def write_frozen(self, weights: Weights) -> None:

@@ -1,4 +1,4 @@
-"""Markdown. A picture's caption is its figcaption, else a labelled or italic paragraph under it, else its alt text."""
+"""Markdown. A picture's caption is its figcaption, else a labelled or italic paragraph by it, else its alt text."""
 
 import re
 from pathlib import Path
@@ -34,6 +34,8 @@ def read(path: Path, assets: Assets) -> Document:
             image for image in block.iter("img") if not re.search(r"badge|shields\.io", image.get("src", ""))
         ]:
             _add_figure(block, images, blocks, document, assets, path)
+        elif split_label(block.text_content().strip())[0] and blocks and _is_bare_picture(blocks[0]):
+            blocks[0].text = block.text_content()  # A caption over its picture.
         elif block.tag in ("p", "li"):
             document.add_text(block.text_content())
     _resolve_references(document)
@@ -53,6 +55,9 @@ def _add_figure(
     keys = frozenset(filter(None, (key for found in _ANCHOR.findall(f"{alt} {beside}") for key in found)))
     if block.tag == "figure" or _is_caption(block):
         text = beside
+    elif (last := block[-1] if len(block) else block).tag in ("em", "i") and not (last.tail or "").strip():
+        text = last.text_content()  # On the line under the picture.
+        document.add_text(beside.rstrip().removesuffix(text))
     else:
         document.add_text(_ANCHOR.sub("", beside))
         is_followed = later and next(later[0].iter("img"), None) is None and _is_caption(later[0])
@@ -63,6 +68,10 @@ def _add_figure(
     document.add_figure(
         Figure(assets.linked(each.get("src", "") for each in images), caption, label, credit, keys=keys), path
     )
+
+
+def _is_bare_picture(block: Any) -> bool:
+    return next(block.iter("img"), None) is not None and not block.text_content().strip()
 
 
 def _is_caption(block: Any) -> bool:

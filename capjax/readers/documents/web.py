@@ -15,7 +15,7 @@ from capjax.errors import CapjaxError
 from capjax.files import decode, read_bytes
 from capjax.readers.documents.assets import Assets
 from capjax.readers.documents.document import MAX_BYTES, Document, Figure
-from capjax.readers.documents.web_pictures import Candidate, candidates, text_of
+from capjax.readers.documents.web_pictures import Candidate, candidates, line_under, text_of
 from capjax.text.captions import split_label
 
 _OPENING = 40
@@ -77,7 +77,7 @@ def _body(page: Any, pictures: list[Candidate]) -> list[str]:
         import trafilatura
 
     bare = copy.deepcopy(page)
-    framed = {each.element for each in pictures if each.caption or each.credit}
+    framed = {x for each in pictures if each.caption or each.credit for x in (each.element, line_under(each.element))}
     for original, twin in list(zip(page.iter(), bare.iter(), strict=True)):
         if original in framed or original.tag == "figcaption":
             twin.drop_tree()

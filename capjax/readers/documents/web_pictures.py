@@ -14,8 +14,8 @@ _FURNITURE = re.compile(
     r"newsletter|comments|outbrain|taboola|trending|popular|author|player|rail)(?![a-z])",
     re.IGNORECASE,
 )
-_NOT_A_PHOTO = re.compile(r"logo|icon|avatar|sprite|pixel|spacer|badge|\.svg(?:$|\?)", re.IGNORECASE)
-_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
+_NOT_A_PHOTO = re.compile(r"logo|(?<![a-z])(?:fav)?icon|avatar|sprite|pixel|spacer|badge|\.svg(?:$|\?)", re.IGNORECASE)
+_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset")
 _LEVELS, _SMALLEST, _MOST_TEXT = 4, 100, 3000
 
 
@@ -45,6 +45,12 @@ def text_of(element: Any, without: Any = ()) -> str:
     return " ".join("".join(_pieces(element, without)).split())
 
 
+def line_under(frame: Any) -> Any:
+    """A blog sets a picture's caption in italics, in the next paragraph."""
+    lines = frame.xpath("self::img/parent::p[not(normalize-space())]/following-sibling::*[1][self::p][em or i]")
+    return next((line for line in lines if text_of(line) == text_of(line[0])), None)
+
+
 def _pieces(element: Any, without: Any) -> Iterator[str]:
     yield element.text or ""
     for child in element:
@@ -64,17 +70,18 @@ def _has(element: Any, pattern: re.Pattern[str]) -> bool:
 
 def _address(image: Any) -> str:
     for key in _SOURCES:
-        value = image.get(key, "").strip()
+        value = image.get(key, "").strip(", \t\r\n")
         if value and not (value.startswith("data:") and len(value) < 200):  # A placeholder.
-            return re.split(r",\s+", value)[-1].split()[0] if key.endswith("srcset") else value
-    return ""
+            return re.split(r",\s+|(?<=\d[wx]),", value)[-1].split()[0] if key.endswith("srcset") else value
+    sources = image.xpath("ancestor::picture//source") if image.tag == "img" else ()
+    return next(filter(None, map(_address, sources)), "")
 
 
 def _is_furniture(image: Any, address: str) -> bool:
     sizes = [int(size) for key in ("width", "height") if (size := image.get(key, "")).isdecimal() and len(size) < 9]
-    if (sizes and max(sizes) < _SMALLEST) or (
-        not address.startswith("data:") and _NOT_A_PHOTO.search(address.rpartition("/")[2])
-    ):
+    is_named_so = not address.startswith("data:") and _NOT_A_PHOTO.search(address.rpartition("/")[2])
+    is_captioned = image.xpath("boolean(ancestor::figure/figcaption[normalize-space()])")
+    if (sizes and max(sizes) < _SMALLEST) or (is_named_so and not is_captioned):
         return True
     for element in (image, *image.iterancestors()):
         if element.tag in ("nav", "aside", "footer") or (element.tag == "a" and _leads_away(element, image)):
@@ -126,11 +133,14 @@ def _caption_in(frame: Any) -> Any:
 def _words(frame: Any) -> tuple[str, str]:
     """The caption and the credit."""
     element = _caption_in(frame)
+    element = line_under(frame) if element is None else element
     holders = set() if element is None else {element, *element.iterancestors()}
     marked = [
         e
         for e in frame.iterdescendants("*")
-        if (e.tag == "cite" or _has(e, _CREDIT)) and e not in holders and text_of(e)
+        if ((e.tag == "cite" and not (e.tail or "").strip(") \t\r\n")) or _has(e, _CREDIT))
+        and e not in holders
+        and text_of(e)
     ]
     caption, credit = split_credit("" if element is None else text_of(element, marked))
     if marked:

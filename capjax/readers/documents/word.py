@@ -77,7 +77,7 @@ class _Package:
 
 
 def _read(package: _Package, path: Path) -> Document:
-    blocks = [block for block in _blocks(package) if block.text or block.images]
+    blocks = list(_with_titles([block for block in _blocks(package) if block.text or block.images]))
     document, at = Document(), 0
     while at < len(blocks):
         # One figure: perhaps a caption over it, then its pictures and their panel letters, then perhaps one under it.
@@ -93,6 +93,21 @@ def _read(package: _Package, path: Path) -> Document:
         _add(run, package, document, path)
         at += len(run)
     return document
+
+
+def _with_titles(blocks: list[_Block]) -> Iterator[_Block]:
+    """APA's style has the label, the title and the picture in three paragraphs. The first two are joined."""
+    at = 0
+    while at < len(blocks):
+        match blocks[at : at + 3]:
+            case [label, title, picture] if (
+                label.is_caption and not split_label(label.text)[1] and not title.images and picture.images
+            ) and not (label.images or title.is_caption):
+                yield label._replace(text=f"{label.text.rstrip('.:')}. {title.text}")
+                at += 2
+            case _:
+                yield blocks[at]
+                at += 1
 
 
 def _is_panel(block: _Block, is_first: bool) -> bool:
@@ -120,7 +135,7 @@ def _is_prose(block: _Block) -> bool:
 
 
 def _blocks(package: _Package) -> Iterator[_Block]:
-    for paragraph in package.body.iter("{*}p"):
+    for paragraph in _in_reading_order(package.body):
         ancestors = {name(each) for each in paragraph.iterancestors()}
         style = paragraph.find("{*}pPr/{*}pStyle")
         style = "" if style is None else package.styles.get(attribute(style, "val"), "")
@@ -134,6 +149,27 @@ def _blocks(package: _Package) -> Iterator[_Block]:
             if name(each) in ("blip", "imagedata")
         )
         yield _Block(" ".join(text.split()), style, list(filter(None, found)), "tc" in ancestors)
+
+
+def _in_reading_order(element: Any) -> Iterator[Any]:
+    """The paragraphs. A row of pictures over a row with a caption for each is read column by column."""
+    for child in element:
+        if name(child) == "p":
+            yield from child.iter("{*}p")
+        elif _is_over_captions(child):
+            for column in zip(child.findall("{*}tc"), child.getnext().findall("{*}tc"), strict=True):
+                yield from _in_reading_order(column)
+        elif not (name(child) == "tr" and _is_over_captions(child.getprevious())):
+            yield from _in_reading_order(child)
+
+
+def _is_over_captions(row: Any) -> bool:
+    if row is None or name(row) != "tr" or row.getnext() is None or row.find(".//{*}blip") is None:
+        return False
+    below = row.getnext()
+    texts = ["".join(each.text or "" for each in cell.iter("{*}t")) for cell in below.findall("{*}tc")]
+    is_labelled = len(texts) == len(row.findall("{*}tc")) and all(split_label(text)[0] for text in texts)
+    return is_labelled and below.find(".//{*}blip") is None
 
 
 def _visible(element: Any) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """LaTeX files and trees."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 from capjax.readers.documents.assets import Assets
 from capjax.readers.documents.document import Document, Figure
-from capjax.readers.documents.latex.prose import REFERENCE, to_text
+from capjax.readers.documents.latex.prose import REFERENCE, spell_ranges, to_text
 from capjax.readers.documents.latex.source import Source, Text
 
 _FIGURES = r"(?:wrap|SC|sideways|margin|teaser)?figure"
@@ -19,6 +20,9 @@ _HOLDERS = r"minipage|center"
 _PANELS = r"subfloat|subfigure|subcaptionbox"
 _CAPTION = r"caption(?:of\s*\{figure\})?|figcaption"
 _COUNTER = re.compile(r"\\setcounter\{figure\}\{(\d{1,6})\}|\\thefigure\{\{?([A-Z]?)[^\n]*")
+_CHAPTER = re.compile(r"\\(chapter(?=\s*[\[{])|appendix\b)")
+_DISPLAY = re.compile(r"(?<!\\)\\\[.{0,5000}?\\\]|\$\$.{0,5000}?\$\$", re.DOTALL)
+_GRAPHIC = r"includegraphics|includesvg|begin\{overpic\}"
 
 
 class _Piece(NamedTuple):
@@ -28,7 +32,7 @@ class _Piece(NamedTuple):
 
 
 def read(path: Path, assets: Assets) -> Document:
-    source = Source(path, assets).text
+    source = spell_ranges(Source(path, assets).text)
     whole = Text(source)
     body = source.rpartition(r"\begin{document}")[2].partition(r"\end{document}")[0]
     folders = ["", *(f for listed, _, _ in whole.calls("graphicspath") for f in re.findall(r"\{([^{}]*)\}", listed))]
@@ -44,7 +48,7 @@ def read(path: Path, assets: Assets) -> Document:
                 links = frozenset(key.strip() for _, keys in REFERENCE.findall(paragraph) for key in keys.split(","))
                 document.add_text(to_text(paragraph, numbers), links)
             continue
-        names = [re.sub(r'[{}"]', "", name).strip() for name, _, _ in Text(latex).calls("includegraphics")]
+        names = [re.sub(r'[{}"]', "", name).strip() for name, _, _ in Text(latex).calls(_GRAPHIC)]
         caption = next((text for text, _, _ in _own_captions(latex)), "")
         figure = Figure(
             assets.picture(names, folders), to_text(caption, numbers), f"Figure {number}", keys=_keys(latex)
@@ -54,14 +58,17 @@ def read(path: Path, assets: Assets) -> Document:
 
 
 def _numbered(body: str) -> Iterator[_Piece]:
-    count, series = 0, ""
+    """A figure with no caption yet is given the number that it would have."""
+    count, series, chapter, is_appendix = 0, "", 0, False
     for latex, is_figure in _split(body):
         if not is_figure:
+            for kind in _CHAPTER.findall(latex):
+                chapter, is_appendix = (chapter + 1, is_appendix) if kind == "chapter" else (0, True)
+                if chapter:
+                    count, series = 0, f"{chr(ord('A') + (chapter - 1) % 26) if is_appendix else chapter}."
             for reset, letter in _COUNTER.findall(latex):
                 count, series = (int(reset), series) if reset else (count, letter)
-            yield _Piece(
-                _COUNTER.sub("", re.sub(r"\\\[.{0,5000}?\\\]|\$\$.{0,5000}?\$\$", " ", latex, flags=re.DOTALL))
-            )
+            yield _Piece(_COUNTER.sub("", _DISPLAY.sub(" ", latex)))
             continue
         for part in _by_caption(latex):
             count += r"\ContinuedFloat" not in part
@@ -94,15 +101,16 @@ def _own_captions(latex: str) -> list[tuple[str, int, int]]:
         match.span() for match in re.finditer(r"\\begin\{subfigure\}.*?(?:\\end\{subfigure\}|\Z)", latex, re.DOTALL)
     ]
     panels += [(start, end) for _, start, end in Text(latex).calls(_PANELS)]
-    return [each for each in Text(latex).calls(_CAPTION) if not any(start <= each[1] < end for start, end in panels)]
+    own = [each for each in Text(latex).calls(_CAPTION) if not any(start <= each[1] < end for start, end in panels)]
+    return [each for each in own if not latex.startswith(r"\caption*", each[1])] or own
 
 
 def _by_caption(latex: str) -> Iterator[str]:
-    """Figures that stand side by side share one environment. Each ends with its caption and label."""
+    """Figures that stand side by side share one environment. Each ends with its minipage, or else with its label."""
     at = 0
-    for _, _, end in _own_captions(latex)[:-1]:
-        label = re.compile(r"\s*(?:\\label\s*\{[^{}]*\})?").match(latex, end)
-        yield latex[at : (at := label.end() if label else end)]
+    for (_, _, end), (_, following, _) in itertools.pairwise(_own_captions(latex)):
+        ending = re.compile(r".*?\\end\{minipage\}|\s*\\label\s*\{[^{}]*\}", re.DOTALL).match(latex, end, following)
+        yield latex[at : (at := ending.end() if ending else end)]
     yield latex[at:]
 
 

@@ -18,7 +18,9 @@ _SILENT = (
 _CITATION = r"[a-z]*[cC]ite[a-z]*"
 _UNWRAPPED = re.compile(
     r"\\(?:href|begin\{multicols\}|textcolor|setlength|addtolength)\s*\{[^{}]*\}|\\(?:maketitle|today|xspace)\b"
+    r"|\\(?:text(?:tt|sf|up|md|normal)|[mf]box|makebox|gls|Gls|ac|ce)(?=\s*\{)"  # pylatexenc would drop their text.
 )
+_RANGE = re.compile(r"\\[cC]refrange\s*(\{[^{}]*\})\s*(\{[^{}]*\})")
 _QUANTITY = re.compile(r"\\(?:(?:SI|qty)\s*\{([^{}]*)\}|si|unit)\s*\{([^{}]*)\}")
 # Any other unit of siunitx is its own name, as \nm is.
 _UNITS = {"um": "μm", "micro": "μ", "nano": "n", "milli": "m", "centi": "c", "kilo": "k", "meter": "m", "metre": "m"}
@@ -30,6 +32,10 @@ _CONVERTER = LatexNodes2Text(
         "in-equations": "based-on-source",
     }
 )
+
+
+def spell_ranges(latex: str) -> str:
+    return _RANGE.sub(r"\\cref\1--\\ref\2", latex)
 
 
 def to_text(latex: str, numbers: Mapping[str, str]) -> str:

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from capjax.errors import CapjaxError
 from capjax.files import decode, read_bytes
+from capjax.images import exists
 from capjax.readers.documents.assets import Assets
 
 MAX_CHARACTERS, MAX_DEPTH = 2**23, 16
 
 _COMMENT = re.compile(r"(\\(?:url|href)\{[^{}\s]*\}|\\.)|%.*(?:\n[ \t]*(?=\S))?")
 _UNREAD = re.compile(r"\\begin\{(comment|verbatim|lstlisting|minted|filecontents\*?)\}|\\iffalse\b")
+_ALIAS = re.compile(r"\\let\s*\\\w+\s*=?\s*\\iffalse\b")
+_PACKAGES = re.compile(r"\\usepackage\s*(?:\[[^\]]{0,500}\])?\s*\{([\w\s,./-]{1,500})\}")
 _INCLUDE = re.compile(
     r"\\(?:input|include|subfile)\s*\{([^{}]*)\}|\\input\s+([\w./-]+)|\\(?:sub)?import\{([^{}]*)\}\{([^{}]*)\}"
 )
@@ -20,6 +23,7 @@ _DEFINITION = re.compile(
     r"\\(?:(?:re)?newcommand|providecommand|DeclareRobustCommand|DeclareMathOperator)\*?\s*\{?\s*\\([A-Za-z@]+)\s*\}?"
     r"\s*(?:\[(\d)\]\s*(?:\[([^\]]*)\])?)?|\\def\s*\\([A-Za-z@]+)((?:#\d)*)"
 )
+_LAYOUT = re.compile(r"@|title|section|paragraph|size|skip|\\(?:[gex]?def|let|if|[hv]box|par\b)")
 _COMMAND = re.compile(r"\\(?:([A-Za-z@]+)|.)")
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _SPACE = re.compile(r"\s*")
@@ -106,7 +110,18 @@ class Source:
                 else part
             )
 
-        return _INCLUDE.sub(include, _read_parts(_COMMENT.sub(lambda match: match[1] or "", text)))
+        text = _read_parts(_ALIAS.sub("", _COMMENT.sub(lambda match: match[1] or "", text)))
+        for name in (name.strip() for names in _PACKAGES.findall(text) for name in names.split(",")):
+            self._take_package(name)
+        return _INCLUDE.sub(include, text)
+
+    def _take_package(self, name: str) -> None:
+        """The author's own macros. A publisher's style file is mostly layout, so only plain definitions are taken."""
+        if exists(self._path.parent / f"{name}.sty") and (path := self._assets.find(name, (".sty",))):
+            before, text = dict(self._macros), decode(read_bytes(path, MAX_CHARACTERS), path)
+            self._spend(len(text))
+            self._take_definitions(_COMMENT.sub(lambda match: match[1] or "", text))
+            self._macros = {k: v for k, v in self._macros.items() if not _LAYOUT.search(k + v.body)} | before
 
     def _take_definitions(self, source: str) -> str:
         text, pieces, at = Text(source), [], 0

@@ -1,0 +1,62 @@
+"""The cells of an Excel workbook, as Excel shows them."""
+
+import re
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from capjax.errors import CapjaxError
+from capjax.files import open_archive
+
+MAX_COLUMNS = 256
+Sheet = list[list[Any]]
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"')
+
+
+def read_sheets(path: Path, limit: int) -> list[Sheet]:
+    """A formula gives the value that was saved with it. One that has none, or an error, is taken as it was typed."""
+    try:
+        with open_archive(path, limit) as archive, warnings.catch_warnings(action="ignore"):  # Of what we do not read.
+            sheets = _load(path, archive, values=False)
+            formulas = (
+                (s, r, c) for s, sheet in enumerate(sheets) for r, row in enumerate(sheet) for c, cell in enumerate(row)
+                if isinstance(cell, str) and cell.startswith("=")
+            )  # fmt: skip
+            values: list[Sheet] = []
+            for s, r, c in formulas:
+                values = values or _load(path, archive, values=True)
+                if (value := values[s][r][c]) is not None and not str(value).startswith("#"):
+                    sheets[s][r][c] = value
+    except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, OSError):
+        raise CapjaxError(f"{path}: is not a readable Excel workbook; save it as .xlsx or .csv.") from None
+    return sheets
+
+
+def _load(path: Path, archive: zipfile.ZipFile, *, values: bool) -> list[Sheet]:
+    import openpyxl
+
+    sheets = []
+    with path.open("rb") as file:
+        for sheet in openpyxl.load_workbook(file, read_only=True, data_only=values).worksheets:
+            sheet.reset_dimensions()  # Some programs state them wrongly.
+            rows = [[_shown(cell) for cell in row[:MAX_COLUMNS]] for row in sheet.iter_rows()]
+            # A read-only sheet does not list its merged cells.
+            for letters, top, bottom in _MERGED_DOWN.findall(archive.read(sheet._worksheet_path)):
+                _fill(rows[int(top) - 1 : int(bottom)], openpyxl.utils.column_index_from_string(letters.decode()) - 1)
+            sheets.append(rows)
+    return sheets
+
+
+def _shown(cell: Any) -> Any:
+    if type(cell.value) is int and re.fullmatch("0{2,30}", cell.number_format or ""):
+        return str(cell.value).zfill(len(cell.number_format))
+    return cell.value.replace("_x000D_", "") if isinstance(cell.value, str) else cell.value
+
+
+def _fill(rows: Sheet, column: int) -> None:
+    """A cell that is merged down belongs to each of its rows."""
+    for row in rows[1:] if rows and column < len(rows[0]) else ():
+        if any(cell is not None for cell in row):
+            row += [None] * (column + 1 - len(row))
+            row[column] = rows[0][column]
