@@ -5,5 +5,5 @@ model:
   lengths: {caption: [32, 48]}
   shortened: 0
   vision: {fit: crop}
-train: {steps: 300, validate_every: 300, checkpoint_every: 50}
+train: {steps: 240, validate_every: 240, checkpoint_every: 60}
 decode: {max_length: 48}
