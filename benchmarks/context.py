@@ -1,7 +1,8 @@
 """Measures what each context strategy keeps of the reference's entities, and how a retriever ranks the reference.
 
 Usage: python benchmarks/context.py RECORDS [--tuned RETRIEVER] [--classifier RELATIONS]
-Nothing comes from the cache. The first `focus` line is timed, with the loading of its models.
+The retrievers run in bfloat16, and nothing comes from the cache.
+The first `focus` line is timed, with the loading of its models.
 """
 
 import argparse
@@ -39,7 +40,7 @@ class SharedTools(Tools):
 
 @functools.cache
 def tools(retriever: str) -> SharedTools:
-    return SharedTools(ContextConfig(retriever=retriever))
+    return SharedTools(ContextConfig(retriever=retriever, precision="bfloat16"))
 
 
 @dataclasses.dataclass

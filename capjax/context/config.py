@@ -41,6 +41,8 @@ class ContextConfig(Config):
     sentences: PositiveInt | None = None
     """How many are retrieved: by default 10 for `clip-top-k`, and otherwise 2."""
     retriever: str = "google/siglip-base-patch16-224"
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """The retriever's."""
     entity_model: str = DEFAULT_MODEL
     relations: str = "dependency"
     """One of `RULES`, an exported classifier, or an OpenNRE checkpoint."""

@@ -71,7 +71,7 @@ class Tools:
     def embedder(self) -> "Embedder":
         from capjax.encoders.embedder import Embedder  # Text alone needs no JAX.
 
-        return Embedder(self._config.retriever)
+        return Embedder(self._config.retriever, self._config.precision)
 
     @functools.cached_property
     def relate(self) -> relations.Relate:

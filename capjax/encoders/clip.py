@@ -157,7 +157,7 @@ class DualEncoder(nnx.Module):
         return _unit(self.text(ids, lengths))
 
     def embed_images(self, pixels: Float[Array, "batch size size 3"]) -> Float[Array, "batch output"]:
-        return _unit(self.image.embed(pixels))
+        return _unit(self.image.embed(pixels.astype(self.image.positions.dtype)))
 
 
 def import_weights(published: dict[str, np.ndarray]) -> Weights:

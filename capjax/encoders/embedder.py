@@ -15,13 +15,13 @@ from capjax.records import Record
 
 
 class Embedder:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, dtype: str = "float32") -> None:
         """`source` is a hub name, a folder as Transformers saves one, or the export of a fine-tuned retriever."""
         tuned = exported.read(source, "retriever")
         self._inputs = inputs = ClipInputs(tuned.assets if tuned else source)
         blueprint = Blueprint(lambda rngs: clip.DualEncoder(inputs.text, inputs.image, rngs=rngs))
         weights = tuned.weights if tuned else clip.import_weights(hub.read_weights(source))
-        self._network = Frozen(blueprint, weights, source)
+        self._network = Frozen(blueprint, weights, source, dtype)
         self.name = Path(source).resolve().name if Path(source).is_dir() else source
 
     @functools.cached_property

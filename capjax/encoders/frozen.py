@@ -20,10 +20,11 @@ def checked(blueprint: Blueprint[Any], weights: Weights, source: str) -> Weights
 
 
 class Frozen:
-    def __init__(self, blueprint: Blueprint[Any], weights: Weights, source: str) -> None:
+    def __init__(self, blueprint: Blueprint[Any], weights: Weights, source: str, dtype: str = "float32") -> None:
         """Takes the arrays out of `weights`, so that none is held twice."""
         devices.keep_compilations()
-        self.weights = {name: jax.device_put(weights.pop(name)) for name in list(checked(blueprint, weights, source))}
+        names = list(checked(blueprint, weights, source))
+        self.weights = {name: jax.device_put(weights.pop(name)).astype(dtype) for name in names}
         self._run = jax.jit(lambda method, weights, *inputs: method(blueprint.bind(weights), *inputs), static_argnums=0)
 
     def map(

@@ -9,9 +9,12 @@ from jaxtyping import Array, Float
 def project(
     x: Float[Array, "*shape inputs"], kernel: Float[Array, "inputs outputs"], dtype: DTypeLike | None = None
 ) -> Float[Array, "*shape outputs"]:
-    """`x @ kernel` as a product of two matrices. With more axes, XLA's CPU gradient copies both operands."""
-    flat = jnp.matmul(x.reshape(-1, x.shape[-1]), kernel, preferred_element_type=dtype)
-    return flat.reshape(*x.shape[:-1], -1)
+    """`x @ kernel` as a product of two matrices. With more axes, XLA's CPU gradient copies both operands.
+
+    The product is made in float32, the only form in which XLA uses a CPU's bfloat16 instructions.
+    """
+    flat = jnp.matmul(x.reshape(-1, x.shape[-1]), kernel, preferred_element_type=jnp.float32)
+    return flat.astype(dtype or jnp.result_type(x, kernel)).reshape(*x.shape[:-1], -1)
 
 
 class Adapter(nnx.Module):

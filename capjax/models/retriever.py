@@ -83,7 +83,7 @@ class Retriever(clip.DualEncoder):
     def loss(self, batch: Batch, key: jax.Array | None) -> Loss:
         """A photo picks its caption among all the batch's texts, and a caption its photo among the batch's photos."""
         ids, lengths, real = batch["ids"], batch["lengths"], batch["has_image"]
-        images = self.embed_images(batch["pixels"].astype(self.image.positions.dtype))
+        images = self.embed_images(batch["pixels"])
         texts = self.embed_texts(ids.reshape(-1, ids.shape[-1]), lengths.reshape(-1)).reshape(*lengths.shape, -1)
         scores = jnp.einsum("id,tkd->itk", images, texts) / self.config.temperature
         # Another photo with the very same caption is no negative.
