@@ -26,6 +26,9 @@ from capjax.evaluation import tables
 from capjax.evaluation.measures import Measure, Resampler, interval, mean, ratio
 
 
+_RANKED = 128
+
+
 class SharedTools(Tools):
     """Embeds each picture and sentence once, however many settings are tried."""
 
@@ -127,12 +130,10 @@ def main(path: str, tuned: str | None, classifier: str | None) -> None:
         cases["focus, shuffled images"] = Case({"strategy": "focus"}, shuffled)
         cases["focus, no images"] = Case({"strategy": "focus"}, [record.replace(image=None) for record in records])
         cases["clip-top-k, shuffled images"] = Case({"strategy": "clip-top-k"}, shuffled)
-    if tuned:
-        cases["focus, tuned retriever"] = Case({"strategy": "focus", "retriever": tuned}, records)
     entities_kept(cases, records)
     if pictured:
         entities_kept({name: cases[name] for name in ("focus, shuffled images", "focus")}, records)
-        caption_ranks([ContextConfig().retriever, *filter(None, [tuned])], records)
+        caption_ranks([ContextConfig().retriever, *filter(None, [tuned])], records[:_RANKED])
 
 
 if __name__ == "__main__":

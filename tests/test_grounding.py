@@ -171,3 +171,10 @@ def test_the_terminal_says_in_words_what_it_shows_in_colour():
         "  MNIST: NOT IN THE TEXT",
     ]
     assert [shown.plain[span.start : span.end] for span in shown.spans if "reverse" in span.style] == ["MNIST"]
+
+
+def test_consensus_prefers_what_the_beams_and_the_mention_agree_on():
+    record = Record(id="1", label="Figure 1", mentions=["Figure 1 shows the test loss by epoch."])
+    ranked = [Candidate(text) for text in ("results.", "the test loss.", "the test loss of it.")]
+    chosen = [choose(record, ranked, DecodeConfig(consensus=each)).caption for each in (False, True)]
+    assert chosen == ["results.", "the test loss."]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from capjax.decoding.config import DecodeConfig
+from capjax.decoding.consensus import agreement
 from capjax.models.extracts import continued, extract
 from capjax.records import Caption, Place, Record
 from capjax.text.claims import WORD
@@ -30,6 +31,9 @@ class Candidate(NamedTuple):
 def choose(record: Record, ranked: Sequence[Candidate], config: DecodeConfig, likely: Sequence[Place] = ()) -> Caption:
     """`ranked` has the best first, and `likely` the places that it was copied from."""
     sources, fields = Sources(record), dict[str, Any]()
+    if config.consensus and config.length != "long":
+        votes = dict(zip(ranked, agreement([each.text for each in ranked], extract(record)), strict=True))
+        ranked = sorted(ranked, key=lambda each: -votes[each])
     if config.length:
         ranked = sorted((_whole_sentences(each, config.prefix) for each in ranked), key=lambda each: not each.ended)
     if config.grounding:

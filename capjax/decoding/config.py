@@ -39,6 +39,8 @@ class DecodeConfig(Config):
     """The caption's first words."""
     alternatives: int = Field(default=0, ge=0, le=32)
     """How many further captions to give that differ in their words. `n_best` gives the beams as they are."""
+    consensus: bool = False
+    """Ranks the beams of a caption that is not long by their agreement, and not by their likelihood."""
     grounding: bool = False
     """Gives no caption with a name or a number that the record lacks."""
 
@@ -52,7 +54,7 @@ class DecodeConfig(Config):
     def for_search(self) -> "DecodeConfig":
         """What the search has to find for the choice that follows it, and no more, since a change compiles anew."""
         beams = max(self.beams, _BEAMS_PER_OPTION * (self.alternatives + 1)) if self.alternatives else self.beams
-        n_best = beams if self.alternatives or self.grounding else self.n_best
+        n_best = beams if self.alternatives or self.grounding or self.consensus else self.n_best
         limits = self.model_dump(include=set(LongConfig.model_fields))
         return DecodeConfig(beams=beams, n_best=n_best, **limits)
 

@@ -20,5 +20,6 @@ decode:
   length_penalty: 1.0
   no_repeat: 4
   long: {min_length: 40, max_length: 72}
+  consensus: true
   grounding: true
   batch_size: 16

@@ -2,3 +2,4 @@
 extends: figures/t5-large
 context: {ocr_words: 0, dropout: {mentions: 0, ocr: 0}}
 model: {shortened: 0, vision: {fit: crop}}
+decode: {consensus: false}

@@ -6,4 +6,4 @@ model:
   shortened: 0
   vision: {fit: crop}
 train: {steps: 240, validate_every: 240, checkpoint_every: 60}
-decode: {max_length: 48}
+decode: {max_length: 48, consensus: false}

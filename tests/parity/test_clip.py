@@ -58,7 +58,7 @@ def test_embeddings_and_scores_match_transformers(random_clip, records, name, le
     source = SIGLIP if name == SIGLIP else random_clip
     images, texts, vectors, expected = direct(source, records, length)
     embedder = Embedder(source)
-    monkeypatch.setattr("capjax.encoders.embedder._BATCH", 4)
+    monkeypatch.setattr("capjax.encoders.frozen._BATCH", 4)
     np.testing.assert_allclose(embedder.images(records), images, atol=1e-4)
     np.testing.assert_allclose(embedder.texts(texts), vectors, atol=1e-5)
 

@@ -130,3 +130,11 @@ def test_siglip_as_a_captioners_eyes(sample):
     np.testing.assert_allclose(ours, expected, atol=1e-4 * np.abs(expected).max())
     with pytest.raises(capjax.CapjaxError, match="size=224"):
         config.model_copy(update={"size": 256}).pretrained()
+
+
+def test_the_ready_model_captions_a_figure_from_its_mention(sample):
+    mention = "Figure 2 shows the test error of ResNet-50 for α = 0.3. It falls quickly."
+    record = {"id": "1", "image": sample / "images" / "test-0.png", "label": "Figure 2", "mentions": [mention]}
+    [caption] = capjax.load().caption([record])
+    assert all(words in caption.caption for words in ("error of ResNet-50", "α = 0.3"))
+    assert not any(span.unsupported for span in caption.spans)
