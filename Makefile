@@ -15,7 +15,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
 
 parity: $(VENV)/.parity $(VENV)/.entities
-	$(BIN)/pytest -m parity
+	$(BIN)/pytest -m parity --numprocesses 2 --dist loadscope
 
 soak: $(VENV)/.parity
 	$(BIN)/pytest -m soak

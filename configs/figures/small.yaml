@@ -12,6 +12,6 @@ model:
   tied_embeddings: true
   word_dropout: 0.1
   vision: {size: 160, fit: stretch}
-train: {steps: 700, batch_size: 32, validate_every: 350, checkpoint_every: 175, keep_best: cider}
+train: {steps: 600, batch_size: 32, validate_every: 600, checkpoint_every: 200, keep_best: cider}
 optimizer: {learning_rate: 3.0e-3, warmup_steps: 100, weight_decay: 0.1}
 decode: {beams: 4, min_length: 12, max_length: 48, length_penalty: 0.6, no_repeat: 3}

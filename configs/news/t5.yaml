@@ -5,5 +5,5 @@ model:
   lengths: {caption: [32, 48]}
   shortened: 0
   vision: {fit: crop}
-train: {steps: 240, validate_every: 240, checkpoint_every: 60}
+train: {steps: 200, validate_every: 200, checkpoint_every: 50}
 decode: {max_length: 48, consensus: false}
