@@ -25,7 +25,6 @@ from capjax.context.tools import Memo, Tools
 from capjax.evaluation import tables
 from capjax.evaluation.measures import Measure, Resampler, interval, mean, ratio
 
-
 _RANKED = 128
 
 

@@ -14,12 +14,19 @@ Weights = dict[str, Any]
 """Arrays by dotted name: the one form in which weights are trained, stored and imported."""
 
 
+class _OneKey(nnx.Rngs):
+    """Shapes do not depend on keys, and tracing a new key for every weight takes seconds."""
+
+    def __call__(self) -> jax.Array:
+        return self["default"].key[...]
+
+
 class Blueprint(Generic[M]):
     """Knows a network's names and shapes without allocating it, and makes it a pure function of weights."""
 
     def __init__(self, build: Callable[[nnx.Rngs], M]) -> None:
         self._build = build
-        self.abstract: M = nnx.eval_shape(lambda: build(nnx.Rngs(0)))
+        self.abstract: M = nnx.eval_shape(lambda: build(_OneKey(0)))
         self._graph, state = nnx.split(self.abstract)
         self._tree = jax.tree.structure(state)
         self.shapes = {name: jax.ShapeDtypeStruct(x.shape, x.dtype) for name, x in _named(state).items()}

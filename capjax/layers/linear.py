@@ -1,9 +1,12 @@
 """The affine map that all layers use, and its low-rank adapter."""
 
+import jax
 import jax.numpy as jnp
 from flax import nnx
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
+
+_xavier = jax.jit(nnx.initializers.xavier_uniform(), static_argnums=1)  # Traced once for each shape.
 
 
 def project(
@@ -34,7 +37,7 @@ class Linear(nnx.Module):
         self, inputs: int, outputs: int, *, bias: bool = True, start_at: float | None = None, rngs: nnx.Rngs
     ) -> None:
         """With `start_at`, the map begins as that constant."""
-        initialize = nnx.initializers.xavier_uniform() if start_at is None else nnx.initializers.zeros
+        initialize = _xavier if start_at is None else nnx.initializers.zeros
         self.kernel = nnx.Param(initialize(rngs(), (inputs, outputs)))
         self.bias = nnx.Param(jnp.full(outputs, start_at or 0, jnp.float32)) if bias else None
         self.adapter: Adapter | None = nnx.data(None)
