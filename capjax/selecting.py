@@ -12,7 +12,7 @@ from capjax.context.config import ContextConfig
 from capjax.context.selector import Selector
 from capjax.errors import CapjaxError, Skips
 from capjax.files import atomic
-from capjax.readers import documents, kinds, pictures
+from capjax.readers import kinds
 from capjax.readers.options import ReadOptions
 from capjax.readers.records import Records, parsed
 from capjax.readers.splits import split_files, split_records
@@ -41,8 +41,6 @@ def select_file(
     """Writes JSON Lines, and returns how many. The records of a folder of splits each get their `split`."""
     if output.is_dir() or output.suffix.lower() in (*kinds.TABLES, ".gz"):
         raise CapjaxError(f"{output}: cannot hold JSON Lines; name a file such as selected.jsonl.")
-    if kinds.parts(source)[1] in (*documents.SUFFIXES, *pictures.SUFFIXES):
-        raise CapjaxError(f"{source}: is not a table of records; make one with `capjax extract`.")
     files = split_files(source)
     if output.resolve() in [path.resolve() for path in files.values()]:
         raise CapjaxError(f"{output}: is also an input; name another file to write.")

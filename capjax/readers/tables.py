@@ -29,8 +29,9 @@ def read_table(
     Rows above the header are ignored. `lack` ends the sentence "has no header row …".
     """
     data, failure = read_bytes(path, MAX_BYTES), None
-    sheets = iter(read_sheets(path, MAX_BYTES) if data.startswith(b"PK\3\4") else ())
-    for grid in sheets if data.startswith(b"PK\3\4") else _delimited(path, decode(data, path)):
+    is_workbook = data.startswith(b"PK\3\4")
+    sheets = iter(read_sheets(path, MAX_BYTES) if is_workbook else ())
+    for grid in sheets if is_workbook else _delimited(path, decode(data, path)):
         rows = ((number, [_text(cell) for cell in row]) for number, row in enumerate(grid, start=1))
         try:
             number, header = next((row for row in itertools.islice(rows, _HEADER_WITHIN) if is_header(row[1])), (0, []))
